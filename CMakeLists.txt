@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpsim VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPSIM_TESTS "Build the tests" ON)
+option(WARPSIM_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/warpsim)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Simulated arithmetic must round exactly as written, on every host.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  string(APPEND CMAKE_CXX_FLAGS " -Wno-restrict") # GCC bug 105329: false alarms inside std::string.
+endif()
+if(WARPSIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-march=x86-64-v2)
+endif()
+
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
+
+add_subdirectory(src)
+
+# The program finds its profiles relative to itself.
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/warpsim)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${CMAKE_BINARY_DIR}/share/warpsim/configs SYMBOLIC)
+
+if(WARPSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+# One library per folder, linked only to those that it may use.
+function(warpsim_library name)
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(warpsim_${name} STATIC ${sources})
+  target_include_directories(warpsim_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM ARG_USES PREPEND warpsim_)
+  target_link_libraries(warpsim_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+warpsim_library(base)
+target_link_libraries(warpsim_base PUBLIC fmt::fmt Boost::headers)
+warpsim_library(config USES base PRIVATE yaml-cpp)
+warpsim_library(ptx USES base)
+warpsim_library(trace USES ptx PRIVATE PkgConfig::zstd nlohmann_json::nlohmann_json)
+warpsim_library(exec USES trace)
+# Registers are raw bytes that each instruction views as its own type.
+target_compile_options(warpsim_exec PUBLIC -fopenmp-simd PRIVATE -fno-strict-aliasing)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(warpsim_exec PRIVATE -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,57 @@
+#include "config/occupancy.hpp"
+
+#include <algorithm>
+
+#include "base/bits.hpp"
+
+namespace warpsim::config {
+namespace {
+
+// Allocation granules, as in the CUDA Toolkit's occupancy calculator.
+constexpr int64_t kRegisterGranule = 8;
+
+int64_t shared_granule(const Profile& profile) { return profile.architecture >= 80 ? 128 : 256; }
+
+int64_t registers_per_lane(const Profile& profile) {
+  return profile.sm.registers / profile.sm.sub_cores / kWarpSize;
+}
+
+int64_t carve_out(const Profile& profile, int64_t shared_bytes) {
+  if (profile.shared.carve_outs.empty()) return 0;
+  int64_t smallest = std::max(profile.shared.size, shared_bytes);
+  for (const int64_t step : profile.shared.carve_outs) {
+    if (step >= shared_bytes) smallest = std::min(smallest, step);
+  }
+  return smallest;
+}
+
+}  // namespace
+
+Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
+  const int64_t warps = ceil_div(block.threads, kWarpSize);
+  const int64_t registers =
+      round_up(std::max<int64_t>(block.registers_per_thread, 1), kRegisterGranule);
+  const int64_t shared =
+      round_up(block.shared_bytes + profile.shared.reserved_per_block, shared_granule(profile));
+
+  Occupancy result{profile.sm.max_warps / warps, "warps"};
+  const auto limit = [&](int64_t blocks, const char* resource) {
+    if (blocks < result.blocks_per_sm) result = {blocks, resource};
+  };
+  limit(profile.sm.max_blocks, "blocks");
+  limit(registers_per_lane(profile) / registers * profile.sm.sub_cores / warps, "registers");
+  if (shared > 0) limit(profile.shared.size / shared, "shared memory");
+  if (block.shared_bytes > profile.shared.max_per_block) limit(0, "shared memory");
+
+  result.l1_bytes =
+      std::max<int64_t>(profile.l1.size - carve_out(profile, shared * result.blocks_per_sm), 0);
+  return result;
+}
+
+int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks) {
+  const int64_t warps = ceil_div(ceil_div(threads, kWarpSize) * blocks, profile.sm.sub_cores);
+  const int64_t budget = registers_per_lane(profile) / warps / kRegisterGranule * kRegisterGranule;
+  return std::min(budget, kMaxRegistersPerThread);
+}
+
+}  // namespace warpsim::config

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "config/profile.hpp"
+
+namespace warpsim::config {
+
+constexpr int64_t kMaxThreadsPerBlock = 1024;
+constexpr int64_t kMaxRegistersPerThread = 255;
+
+/// What one block takes from an SM.
+struct BlockNeeds {
+  int64_t threads = 0;
+  int64_t registers_per_thread = 0;
+  int64_t shared_bytes = 0;
+};
+
+struct Occupancy {
+  int64_t blocks_per_sm = 0;  ///< 0 if not even one block fits.
+  std::string limit;          ///< The resource that runs out first.
+  int64_t l1_bytes = 0;       ///< What the shared-memory carve-out leaves of the L1.
+};
+
+Occupancy occupancy(const Profile& profile, const BlockNeeds& block);
+
+/// The most registers that a thread can have if `blocks` blocks are to share an SM.
+int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks);
+
+}  // namespace warpsim::config

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace warpsim::config {
+
+/// Everything that describes one GPU. schema.cpp gives each field its key, unit, range and meaning.
+/// Sizes are in bytes, frequencies in hertz, times in picoseconds and latencies in core cycles.
+struct Profile {
+  std::string name;
+  std::string description;
+  int64_t architecture = 0;
+
+  struct Clocks {
+    int64_t core = 0, l2 = 0, dram = 0;
+  } clock;
+
+  struct Sm {
+    int64_t count = 0, sub_cores = 0, dispatch_width = 0;
+    std::string scheduler;
+    int64_t scheduler_group = 0;
+    int64_t max_warps = 0, max_blocks = 0, registers = 0, register_banks = 0;
+    bool register_reuse = false;
+    int64_t tensor_cores = 0;
+    int64_t branch_latency = 0, barrier_latency = 0, special_register_latency = 0;
+  } sm;
+
+  struct Pipeline {
+    int64_t lanes = 0, latency = 0;
+  };
+  Pipeline fp32, fp64, half, sfu;
+
+  struct IntegerPipeline : Pipeline {
+    int64_t multiply_lanes = 0;
+    bool shares_fp32 = false;
+  } integer;
+
+  struct Tensor {
+    int64_t fma_per_core = 0, latency = 0, group = 0, fraction_bits = 0;
+  } tensor;
+
+  struct LoadStore {
+    int64_t lanes = 0, queue = 0;
+  } lsu;
+
+  struct Shared {
+    int64_t size = 0, reserved_per_block = 0, max_per_block = 0, banks = 0, latency = 0;
+    std::vector<int64_t> carve_outs;
+  } shared;
+
+  struct L1 {
+    int64_t size = 0, ways = 0, latency = 0, bytes_per_cycle = 0, tags_per_cycle = 0;
+    int64_t pending_requests = 0;
+    bool caches_global = false;
+    std::string replacement;
+  } l1;
+
+  struct InstructionCache {
+    int64_t l0_size = 0, size = 0, latency = 0, prefetch = 0;
+  } icache;
+
+  struct ConstantCache {
+    int64_t size = 0, latency = 0, miss_latency = 0;
+  } constant;
+
+  struct Crossbar {
+    int64_t request_bytes_per_cycle = 0, reply_bytes_per_cycle = 0, credits = 0;
+  } crossbar;
+
+  struct L2 {
+    int64_t size = 0, ways = 0, slices = 0, partitions = 0, latency = 0, far_latency = 0;
+    int64_t bytes_per_cycle = 0, far_bytes_per_cycle = 0, pending_requests = 0;
+    int64_t atomic_cycles = 0;
+    std::string replacement;
+  } l2;
+
+  struct Dram {
+    int64_t size = 0, channels = 0, pseudo_channels = 0, channel_bits = 0;
+    int64_t bank_groups = 0, banks_per_group = 0, row_size = 0, interleave = 0;
+    int64_t controller_latency = 0, read_queue = 0, write_queue = 0;
+    std::string scheduler;
+    int64_t t_cl = 0, t_cwl = 0, t_rcd = 0, t_rp = 0, t_ras = 0, t_wr = 0, t_rtp = 0, t_wtr = 0;
+    int64_t t_ccd_l = 0, t_rrd = 0, t_refi = 0, t_rfc = 0;
+  } dram;
+
+  struct Launch {
+    int64_t latency = 0, block_interval = 0, block_latency = 0;
+    std::string placement;
+  } launch;
+
+  struct Pcie {
+    int64_t bandwidth = 0, latency = 0;
+  } pcie;
+
+  struct NvLink {
+    int64_t links = 0, bandwidth = 0, latency = 0, header_size = 0;
+  } nvlink;
+
+  /// Bytes a second over all channels, at two transfers per DRAM clock.
+  double peak_dram_bandwidth() const {
+    return static_cast<double>(dram.channels * dram.channel_bits) / 8 * 2 *
+           static_cast<double>(clock.dram);
+  }
+};
+
+}  // namespace warpsim::config

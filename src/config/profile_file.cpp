@@ -1,0 +1,134 @@
+#include "config/profile_file.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "config/schema.hpp"
+#include "config/yaml.hpp"
+
+namespace warpsim::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kFormatVersion = 1;
+constexpr int kMaxExtendsDepth = 16;
+
+using KeySet = std::set<const Key*>;
+
+/// Reads a profile file and the ones that it extends.
+class Loader {
+ public:
+  Loader(const ProfileFolder& built_in, const Path& folder) : built_in_(built_in), folder_(folder) {}
+
+  Profile load(const std::string& name_or_file) {
+    read(locate(name_or_file, {}), 0);
+    for (const Key& key : schema()) {
+      if (!given_.contains(&key) && key.name != "name" && key.name != "description") {
+        fail("{}: '{}' is missing; give it, or start from another profile with 'extends: a100'",
+             name_or_file, key.name);
+      }
+    }
+    return profile_;
+  }
+
+ private:
+  Path locate(const std::string& name_or_file, const Path& relative_to) const {
+    Path file = relative_to / name_or_file;
+    if (file.has_extension() || name_or_file.find('/') != std::string::npos) return file;
+    file = folder_ / (lower_case(trimmed(name_or_file)) + ".yaml");
+    if (fs::exists(file)) return file;
+    fail("unknown GPU '{}'; give a .yaml file or one of {}", name_or_file, join(built_in_.names()));
+  }
+
+  void read(const Path& file, int depth) {
+    const Yaml root = Yaml::parse(read_file(file), file);
+    for (const auto& [key, value] : root.entries()) {
+      if (lower_case(key) == "version" && value.text() != std::to_string(kFormatVersion)) {
+        fail("{}: this warpsim reads profiles of version {}", value.place(), kFormatVersion);
+      }
+      if (lower_case(key) != "extends") continue;
+      if (depth == kMaxExtendsDepth) fail("{}: 'extends' goes round in a circle", value.place());
+      read(value.read([&](const std::string& base) { return locate(base, file.parent_path()); }),
+           depth + 1);
+    }
+    profile_.name = file.stem();
+    KeySet in_this_file;
+    read_section(root, "", in_this_file);
+    given_.merge(in_this_file);
+  }
+
+  void read_section(const Yaml& section, const std::string& prefix, KeySet& seen) {
+    for (const Yaml::Entry& entry : section.entries()) {
+      const std::string name = prefix + lower_case(entry.first);
+      const Yaml& value = entry.second;
+      if (name == "extends" || name == "version") continue;
+      if (value.is_map() && prefix.empty()) {
+        read_section(value, name + ".", seen);
+        continue;
+      }
+      const Key& key = with_context(value.place(), [&]() -> const Key& { return find_key(name); });
+      if (!seen.insert(&key).second) fail("{}: '{}' is given twice", value.place(), name);
+      std::vector<std::string> items;
+      for (const Yaml& item : value.items()) items.push_back(item.text());
+      with_context(value.place(), [&] { key.set(profile_, join(items)); });
+    }
+  }
+
+  const ProfileFolder& built_in_;
+  const Path& folder_;
+  Profile profile_;
+  KeySet given_;
+};
+
+std::string yaml_value(const Key& key, const Profile& profile) {
+  if (!std::holds_alternative<Key::Field<std::string>>(key.field)) return key.get(profile);
+  YAML::Emitter quoted_if_needed;
+  quoted_if_needed << key.get(profile);
+  return quoted_if_needed.c_str();
+}
+
+}  // namespace
+
+std::vector<std::string> ProfileFolder::names() const {
+  if (!fs::is_directory(folder_)) fail("the profiles are missing from {}", folder_.string());
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Profile ProfileFolder::load(const std::string& name_or_file,
+                            const std::vector<std::string>& overrides) const {
+  Profile profile = Loader(*this, folder_).load(name_or_file);
+  for (const std::string& setting : overrides) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string::npos) fail("'{}' is not of the form KEY=VALUE", setting);
+    find_key(setting.substr(0, equals)).set(profile, setting.substr(equals + 1));
+  }
+  check_consistency(profile);
+  return profile;
+}
+
+std::string to_yaml(const Profile& profile) {
+  std::string text = fmt::format("version: {}\n", kFormatVersion);
+  for (const Key& key : schema()) {
+    text += fmt::format("{:<40} # {} ({})\n",
+                        fmt::format("{}: {}", key.name, yaml_value(key, profile)), key.meaning,
+                        key.accepts());
+  }
+  return text;
+}
+
+std::string key_reference() {
+  std::string text = "| Key | Meaning | Values |\n|---|---|---|\n";
+  for (const Key& key : schema()) {
+    text += fmt::format("| `{}` | {} | {} |\n", key.name, key.meaning, key.accepts());
+  }
+  return text;
+}
+
+}  // namespace warpsim::config

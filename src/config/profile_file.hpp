@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "config/profile.hpp"
+
+namespace warpsim::config {
+
+/// The folder of built-in profiles.
+class ProfileFolder {
+ public:
+  explicit ProfileFolder(Path folder) : folder_(std::move(folder)) {}
+
+  std::vector<std::string> names() const;
+
+  /// Loads a built-in profile or a YAML file, applies `KEY=VALUE` overrides and checks the result.
+  Profile load(const std::string& name_or_file,
+               const std::vector<std::string>& overrides = {}) const;
+
+ private:
+  Path folder_;
+};
+
+/// A complete profile file, with each key's unit and meaning as a comment.
+std::string to_yaml(const Profile& profile);
+
+/// The table of keys in docs/profile-keys.md.
+std::string key_reference();
+
+}  // namespace warpsim::config

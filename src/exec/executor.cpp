@@ -1,0 +1,106 @@
+#include "exec/executor.hpp"
+
+#include "base/error.hpp"
+
+namespace warpsim::exec {
+namespace {
+
+/// Running further ahead would only push traces out of the host's caches.
+constexpr uint64_t kRunAheadBytes = 32 << 20;
+constexpr int kRunAheadSlices = 4;
+
+}  // namespace
+
+Executor::Executor(const trace::Batch& batch, std::vector<Task> tasks,
+                   const trace::SegmentStore& store)
+    : tasks_(std::move(tasks)), store_(store), runs_(batch.size()), dependencies_(batch) {
+  if (std::ranges::any_of(tasks_, &Task::polls)) signals_.emplace();
+  any_lockstep_ = std::ranges::any_of(tasks_, &Task::lockstep);
+}
+
+void Executor::start_ready_commands() {
+  while (const std::optional<size_t> command = dependencies_.take_ready()) {
+    if (!tasks_[*command].start) {
+      complete(*command);
+      continue;
+    }
+    runs_[*command] = tasks_[*command].start(signals_ ? &*signals_ : nullptr);
+    running_.push_back(*command);
+  }
+}
+
+void Executor::complete(size_t command) {
+  if (tasks_[command].finish) tasks_[command].finish(runs_[command].get());
+  dependencies_.finish(command);
+}
+
+bool Executor::advance_each_kernel(Liberty liberty) {
+  bool progressed = false;
+  std::erase_if(running_, [&](size_t command) {
+    progressed |= runs_[command]->advance(progressed ? Liberty::usual : liberty);
+    if (!runs_[command]->is_finished()) return false;
+    complete(command);
+    runs_[command]->release_blocks();
+    return true;
+  });
+  return progressed;
+}
+
+bool Executor::advance() {
+  if (deferred_) std::rethrow_exception(deferred_);
+  start_ready_commands();
+  if (advance_each_kernel(Liberty::usual)) return true;
+  if (std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); })) return false;
+  return advance_each_kernel(Liberty::past_spinning_lanes) ||
+         advance_each_kernel(Liberty::past_warp_collectives);
+}
+
+void Executor::catch_up(size_t command) {
+  while (!(runs_[command] && runs_[command]->is_finished()) && advance()) {
+  }
+  const bool can_go_on = std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); });
+  if (!runs_[command] || (!runs_[command]->is_finished() && !can_go_on)) fail_with_deadlock();
+  for (const size_t running : running_) runs_[running]->publish();
+}
+
+std::shared_ptr<const trace::BlockTrace> Executor::take_block(size_t command, uint64_t block) {
+  if (tasks_[command].lockstep && block == 0) catch_up(command);
+  for (;;) {
+    if (runs_[command]) {
+      if (auto trace = runs_[command]->take_block()) return trace;
+    }
+    if (!advance()) fail_with_deadlock();
+  }
+}
+
+void Executor::run_ahead() {
+  // Kernels in lockstep change traces that timing is reading.
+  if (any_lockstep_ || deferred_) return;
+  try {
+    for (int i = 0; i < kRunAheadSlices && store_.bytes_in_memory() < kRunAheadBytes && advance(); ++i) {
+    }
+  } catch (const Error&) {
+    deferred_ = std::current_exception();
+  }
+}
+
+void Executor::give_clock(size_t command, uint64_t block, uint32_t warp, uint64_t cycle) {
+  runs_[command]->give_clock(block, warp, cycle);
+  catch_up(command);
+}
+
+void Executor::finish() {
+  while (advance()) {
+  }
+  if (!running_.empty()) fail_with_deadlock();
+}
+
+void Executor::fail_with_deadlock() const {
+  std::string waits;
+  for (const size_t command : running_) waits += "\n" + runs_[command]->describe_waits();
+  fail("deadlock: no warp can go on. Kernels on one GPU run one after another, and a block starts "
+       "only when there is room for it.{}",
+       waits);
+}
+
+}  // namespace warpsim::exec

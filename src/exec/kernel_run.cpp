@@ -1,0 +1,206 @@
+#include "exec/kernel_run.hpp"
+
+#include "base/error.hpp"
+#include "exec/launch_state.hpp"
+
+namespace warpsim::exec {
+namespace {
+
+constexpr uint64_t kSliceInstructions = 2048;
+constexpr uint64_t kCountedCyclesPerInstruction = 4;
+
+int64_t time_of(const Warp& warp) { return warp.head_start + static_cast<int64_t>(warp.instructions); }
+
+}  // namespace
+
+KernelRun::KernelRun(LaunchState launch, std::span<const uint64_t> variables, const Options& options)
+    : launch_(std::move(launch)), options_(options) {
+  prepare_launch(launch_, variables);
+  const ptx::Kernel& kernel = *launch_.program->kernel;
+  if (!kernel.polls && !kernel.shares_work && !options.lockstep) options_.wave = 1;
+}
+
+uint64_t KernelRun::counted_cycle() const {
+  return options_.first_cycle + latest_ * kCountedCyclesPerInstruction;
+}
+
+void KernelRun::admit_blocks() {
+  while (resident_.size() < options_.wave && admitted_blocks_ < launch_.shape.grid.volume()) {
+    if (spare_.empty()) spare_.push_back(make_block(launch_));
+    ThreadBlock& block = *(resident_[admitted_blocks_] = std::move(spare_.back()));
+    spare_.pop_back();
+    start_block(launch_, block, admitted_blocks_++);
+    if (launch_.tracing) {
+      block.trace = std::make_shared<trace::BlockTrace>(block.warps.size(), options_.store);
+      untaken_.push_back(block.trace);
+    }
+    for (Warp& warp : block.warps) {
+      warp.head_start = now_;
+      make_ready(warp);
+    }
+  }
+}
+
+void KernelRun::make_ready(Warp& warp) {
+  warp.head_start += std::max<int64_t>(now_ - time_of(warp), 0);
+  ready_.push({time_of(warp), warp.block->index * kWarpSize + warp.index, &warp});
+}
+
+void KernelRun::wake_idle_warps() {
+  for (Warp* warp : idle_) make_ready(*warp);
+  idle_.clear();
+  turns_since_wake_ = 0;
+}
+
+bool KernelRun::advance(Liberty liberty) {
+  const uint64_t slice_end = instructions_ + kSliceInstructions;
+  bool progressed = false;
+  bool all_tried = false;  // Every idle warp has polled since the last progress.
+  while (instructions_ < slice_end) {
+    admit_blocks();
+    if (ready_.empty() && (idle_.empty() || all_tried)) break;
+    // Idle warps also get a turn now and then while others are busy, who may be waiting for them.
+    if (ready_.empty() || turns_since_wake_ > 4 * (idle_.size() + ready_.size())) {
+      all_tried = true;
+      wake_idle_warps();
+    }
+    const Turn turn = ready_.top();
+    ready_.pop();
+    now_ = turn.time;
+    ++turns_since_wake_;
+    if (give_turn(*turn.warp, progressed ? Liberty::usual : liberty)) {
+      progressed = true;
+      all_tried = false;
+    }
+  }
+  return progressed;
+}
+
+bool KernelRun::give_turn(Warp& warp, Liberty liberty) {
+  const uint64_t before = warp.instructions;
+  const Pause pause = run_warp(warp, liberty);
+  const bool moved = warp.instructions != before;
+  instructions_ += warp.instructions - before;
+  latest_ = std::max(latest_, time_of(warp));
+  if (moved && options_.lockstep) unpublished_.push_back(&warp);
+  switch (pause) {
+    case Pause::idle: idle_.push_back(&warp); return moved;
+    case Pause::yielded: make_ready(warp); return moved;
+    case Pause::barrier: arrive(warp); break;
+    case Pause::exited: retire(warp); break;
+    case Pause::clock:
+      if (options_.lockstep) {
+        ++clock_waiters_;
+      } else {
+        finish_clock_read(warp, options_.first_cycle + time_of(warp) * kCountedCyclesPerInstruction);
+        make_ready(warp);
+      }
+  }
+  return true;
+}
+
+void KernelRun::arrive(Warp& warp) {
+  ThreadBlock::Barrier& barrier = warp.block->barriers[warp.barrier.id];
+  ++barrier.arrived;
+  barrier.expected = warp.barrier.warps;
+  barrier.votes += warp.barrier_votes;
+  barrier.voters += warp.barrier_voters;
+  if (warp.barrier_blocks) {
+    barrier.waiting |= 1U << warp.index;
+  } else {
+    leave_barrier(warp);
+    make_ready(warp);
+  }
+  release_if_complete(*warp.block, barrier);
+}
+
+void KernelRun::release_if_complete(ThreadBlock& block, ThreadBlock::Barrier& barrier) {
+  const uint32_t needed = barrier.expected != 0 ? barrier.expected : block.live_warps;
+  if (barrier.arrived == 0 || barrier.arrived < needed) return;
+  int64_t last_arrival = 0;
+  for (const int index : SetBits(barrier.waiting)) {
+    last_arrival = std::max(last_arrival, time_of(block.warps[index]));
+  }
+  for (const int index : SetBits(barrier.waiting)) {
+    Warp& warp = block.warps[index];
+    warp.head_start += last_arrival - time_of(warp);
+    warp.barrier_votes = barrier.votes;
+    warp.barrier_voters = barrier.voters;
+    leave_barrier(warp);
+    make_ready(warp);
+  }
+  barrier = {};
+}
+
+void KernelRun::retire(Warp& warp) {
+  ThreadBlock& block = *warp.block;
+  if (--block.live_warps > 0) {
+    for (ThreadBlock::Barrier& barrier : block.barriers) release_if_complete(block, barrier);
+    return;
+  }
+  if (block.trace) {
+    std::array<std::span<const trace::Word>, kWarpSize> tails;
+    for (const Warp& each : block.warps) tails[each.index] = each.trace.words();
+    std::exchange(block.trace, nullptr)->complete({tails.data(), block.warps.size()});
+  }
+  ++finished_blocks_;
+  spare_.push_back(std::move(resident_.extract(block.index).mapped()));
+}
+
+std::shared_ptr<const trace::BlockTrace> KernelRun::take_block() {
+  if (untaken_.empty() || (!options_.lockstep && !untaken_.front()->is_complete())) return nullptr;
+  std::shared_ptr<const trace::BlockTrace> block = std::move(untaken_.front());
+  untaken_.pop_front();
+  return block;
+}
+
+void KernelRun::give_clock(uint64_t block, uint32_t warp, uint64_t cycle) {
+  Warp& reader = resident_.at(block)->warps[warp];
+  --clock_waiters_;
+  finish_clock_read(reader, cycle);
+  make_ready(reader);
+}
+
+void KernelRun::publish() {
+  for (Warp* warp : unpublished_) {
+    if (warp->block->trace) cut_segment(*warp);
+  }
+  unpublished_.clear();
+}
+
+std::string KernelRun::describe_waits() const {
+  constexpr size_t kShown = 8;
+  const ptx::Kernel& kernel = *launch_.program->kernel;
+  // Warps that wait for the same thing at the same place share a line.
+  std::map<std::string, std::pair<std::string, uint64_t>> waits;
+  for (const auto& [index, block] : resident_) {
+    for (const Warp& warp : block->warps) {
+      const Group& spinning = warp.current.lanes == 0 && !warp.waiting.empty() ? warp.waiting.back() : warp.current;
+      std::string what;
+      if (spinning.lanes != 0) {
+        what = "polls in vain at " + kernel.place_of(kernel.instructions[kernel.blocks[spinning.at.block].first]);
+      } else if (!warp.at_barrier.empty()) {
+        const ThreadBlock::Barrier& barrier = block->barriers[warp.barrier.id];
+        what = fmt::format("waits at {} for barrier {}, which {} of {} warps have reached",
+                           kernel.place_of(kernel.instructions[kernel.blocks[warp.at_barrier[0].at.block].last()]),
+                           uint32_t{warp.barrier.id}, barrier.arrived,
+                           barrier.expected != 0 ? barrier.expected : block->live_warps);
+      } else {
+        continue;
+      }
+      auto& [first, count] = waits[what];
+      if (count++ == 0) first = fmt::format("block {} warp {}", block->position.text(), warp.index);
+    }
+  }
+  std::string text = fmt::format("kernel {} on GPU {}, with {} of {} blocks started:", kernel.name,
+                                 launch_.device, admitted_blocks_, launch_.shape.grid.volume());
+  size_t shown = 0;
+  for (const auto& [what, warps] : waits) {
+    if (shown++ == kShown) return text + "\n  ...";
+    text += fmt::format("\n  {} {}", warps.first, what);
+    if (warps.second > 1) text += fmt::format(" (and {} more warps)", warps.second - 1);
+  }
+  return text;
+}
+
+}  // namespace warpsim::exec

@@ -1,0 +1,268 @@
+// From the addresses in a warp's registers to host memory, and into the trace.
+
+#include "exec/ops/access.hpp"
+
+#include "base/error.hpp"
+
+namespace warpsim::exec {
+namespace {
+
+using Offsets = std::array<uint32_t, kWarpSize>;
+
+constexpr uint64_t kMaxWindowBytes = uint64_t{1} << 30;
+constexpr uint64_t kSharedPadding = 1024;
+
+/// The window of a space other than global memory. Local memory's is lane 0's.
+Window private_window(const Warp& warp, Space space) {
+  LaunchState& launch = *warp.launch;
+  if (space == Space::shared) {
+    return {0, static_cast<uint32_t>(launch.shared_bytes), warp.block->shared.data()->bytes.data()};
+  }
+  if (space == Space::param) {
+    return {0, static_cast<uint32_t>(launch.parameters.size()),
+            reinterpret_cast<std::byte*>(launch.parameters.data())};
+  }
+  return {0, static_cast<uint32_t>(launch.program->kernel->local_bytes), warp.local};
+}
+
+/// The part of an allocation around `address`; empty if there is none that this GPU can reach.
+[[gnu::noinline]] Window global_window(const LaunchState& launch, uint64_t address) {
+  const Allocation* allocation = launch.memory->find(address);
+  if (allocation == nullptr || !launch.memory->can_reach(launch.device, *allocation)) return {};
+  const uint64_t skipped = (address - allocation->address) / kMaxWindowBytes * kMaxWindowBytes;
+  return {allocation->address + skipped,
+          static_cast<uint32_t>(std::min(allocation->size - skipped, kMaxWindowBytes)),
+          allocation->data + skipped};
+}
+
+bool is_global(Space space) { return space == Space::global || space == Space::constant; }
+bool is_per_lane(Space space) { return space == Space::local || space == Space::frame; }
+bool is_traced(const AccessSite& site) { return site.space < Space::param; }
+
+std::string describe_global(const Memory& memory, uint64_t address) {
+  const Allocation* nearest = memory.nearest(address);
+  const uint64_t distance =
+      nearest == nullptr ? ~0ULL : std::max(address, nearest->address) - std::min(address, nearest->address);
+  if (nearest == nullptr || distance > nearest->size + kMaxWindowBytes) {
+    return "is in no allocation; is it a null or a host pointer?";
+  }
+  const std::string allocation =
+      fmt::format("{} ({} bytes at {:#x})", nearest->name.empty() ? "an allocation" : nearest->name,
+                  nearest->size, nearest->address);
+  if (address < nearest->address) return fmt::format("is {} bytes before {}", distance, allocation);
+  if (distance >= nearest->size) {
+    return fmt::format("is {} bytes past the end of {}", distance - nearest->size, allocation);
+  }
+  return "runs past the end of " + allocation;
+}
+
+std::string describe(const Warp& warp, int lane, const AccessSite& site, const Located& at,
+                     uint64_t bytes, std::string_view problem) {
+  return fmt::format("{}: '{}' of {} bytes at {} address {:#x} {}",
+                     place_of(warp, lane, *site.instruction), site.instruction->mnemonic, bytes,
+                     ptx::name_of(at.space), at.address, problem);
+}
+
+/// Where a load that a card would let pass gets its value from: what is inside, then zeros.
+std::byte* stray_load(Warp& warp, int lane, const std::string& problem, const std::byte* inside,
+                      uint64_t bytes_inside) {
+  LaunchState& launch = *warp.launch;
+  if (!std::exchange(launch.warned_of_padding, true)) {
+    launch.machine->warn(problem + "; a card lets this pass, and it reads zero here");
+  }
+  auto& bytes = launch.access.strays[lane];
+  bytes = {};
+  std::copy_n(inside, std::min(bytes_inside, bytes.size()), bytes.begin());
+  return bytes.data();
+}
+
+template <typename Address>
+[[gnu::noinline]] void locate_each_lane(const Op& op, Warp& warp) {
+  const AccessSite& site = warp.launch->program->sites[op.argument];
+  Access& access = warp.launch->access;
+  const Lanes<Address> registers(warp, op.sources[0]);
+  trace::Addresses addresses{};
+  std::optional<Space> common;
+  for (const int lane : SetBits(warp.active)) {
+    const uint64_t address = static_cast<Address>(registers[lane] + site.offset);
+    const Located at = resolve_generic(site.space, address);
+    access.pointers[lane] = locate_lane(warp, lane, site, address, site.bytes);
+    addresses[lane] = at.address;
+    common = !common || common == at.space ? at.space : Space::generic;
+  }
+  access.shape = Access::Shape::scattered;
+  access.space = common.value_or(site.space);
+  if (is_traced(site)) warp.trace.addresses(access.space, warp.active, addresses);
+}
+
+/// Looks for a Pattern that gives the offsets of the active lanes.
+std::optional<trace::Pattern> find_pattern(const Offsets& offsets, LaneMask active, uint64_t begin) {
+  const int first = std::countr_zero(active);
+  const uint32_t stride = (active >> first & 2) != 0 ? offsets[first + 1] - offsets[first] : 0;
+  const uint32_t origin = offsets[first] - first * stride;
+  const LaneMask off_line =
+      active & lanes_where([&](int lane) { return offsets[lane] != origin + lane * stride; });
+  const auto small = [](uint32_t step) { return step + (1U << 24) < 1U << 25; };
+  trace::Pattern pattern{0, static_cast<int32_t>(stride)};
+  if (!small(stride)) return std::nullopt;
+  if (off_line != 0) {
+    const auto row = static_cast<uint32_t>(std::countr_zero(off_line));
+    const uint32_t row_stride = offsets[row] - origin;
+    if (!std::has_single_bit(row) || !small(row_stride)) return std::nullopt;
+    const uint32_t shift = std::countr_zero(row);
+    const LaneMask off_grid = lanes_where([&](uint32_t lane) {
+      return offsets[lane] != origin + (lane & (row - 1)) * stride + (lane >> shift) * row_stride;
+    });
+    if ((off_grid & active) != 0) return std::nullopt;
+    pattern.row_stride = static_cast<int32_t>(row_stride);
+    pattern.log2_row = shift;
+  }
+  pattern.base = begin + offsets[first] - pattern.offset(first);
+  return pattern;
+}
+
+/// The usual case is that all lanes fall inside one window, which a few vector instructions check.
+template <typename Address>
+void locate(const Op& op, Warp& warp) {
+  LaunchState& launch = *warp.launch;
+  const AccessSite& site = launch.program->sites[op.argument];
+  const LaneMask active = warp.active;
+  if (active == 0) return locate_each_lane<Address>(op, warp);
+
+  const Lanes<Address> registers(warp, op.sources[0]);
+  const uint64_t first = static_cast<Address>(registers[std::countr_zero(active)] + site.offset);
+  const Located at = resolve_generic(site.space, first);
+  Window& cached = launch.last_window[op.argument];
+  if (is_global(at.space) && first - cached.begin >= cached.size) cached = global_window(launch, first);
+  const Window window = is_global(at.space) ? cached : private_window(warp, at.space);
+  if (window.size < site.bytes) return locate_each_lane<Address>(op, warp);
+
+  Access& access = launch.access;
+  const auto bias = static_cast<Address>(site.offset - window.begin - (first - at.address));
+  const Address last = window.size - site.bytes;
+  const Address misaligned = site.bytes - 1;
+  alignas(64) Offsets offsets;
+  Address outside = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const Address offset = (registers[lane] + bias) & lane_fill<Address>(active, lane);
+    outside |= (offset > last ? 1 : 0) | (offset & misaligned);
+    offsets[lane] = static_cast<uint32_t>(offset);
+  }
+  if (outside != 0) return locate_each_lane<Address>(op, warp);
+
+  const std::optional<trace::Pattern> pattern = find_pattern(offsets, active, window.begin);
+  if (is_traced(site)) {
+    pattern ? warp.trace.pattern(at.space, active, *pattern)
+            : warp.trace.offsets(at.space, active, window.begin, offsets.data());
+  }
+  const uint32_t pitch = is_per_lane(at.space) ? window.size : 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) access.offsets[lane] = offsets[lane] + lane * pitch;
+  const bool contiguous = active == kAllLanes && pitch == 0 && pattern && pattern->log2_row == 5 &&
+                          pattern->stride == static_cast<int32_t>(site.bytes);
+  access.shape = contiguous ? Access::Shape::contiguous : Access::Shape::gathered;
+  access.data = window.data;
+  access.space = at.space;
+}
+
+/// The argument has bit 0 set for an access that polls, and bit 1 for one that signals.
+void note_edges(const Op& op, Warp& warp) {
+  Signals* signals = warp.launch->signals;
+  const Access& access = warp.launch->access;
+  if (signals == nullptr || (access.space != Space::global && access.space != Space::shared)) return;
+  const bool is_shared = access.space == Space::shared;
+  SignalTable& table = is_shared ? warp.block->signals : signals->global;
+
+  std::array<trace::Wait, kWarpSize> waits;
+  size_t wait_count = 0;
+  for (const int lane : SetBits((op.argument & 1) != 0 ? warp.active : 0)) {
+    const auto word = table.find(access.pointer(lane));
+    if (word == table.end() || (wait_count > 0 && waits[wait_count - 1].key == word->second.key)) {
+      continue;
+    }
+    waits[wait_count++] = word->second;
+  }
+  std::array<trace::Word, kWarpSize> keys;
+  size_t key_count = 0;
+  for (const int lane : SetBits((op.argument & 2) != 0 ? warp.active & access.changed : 0)) {
+    const auto [word, is_new] = table.try_emplace(access.pointer(lane));
+    if (is_new) word->second = {signals->next_key++ | (is_shared ? trace::kSharedKey : 0), 0};
+    if (key_count > 0 && keys[key_count - 1] == word->second.key) continue;
+    ++word->second.count;
+    keys[key_count++] = word->second.key;
+  }
+  if (wait_count + key_count > 0) warp.trace.edges({waits.data(), wait_count}, {keys.data(), key_count});
+}
+
+}  // namespace
+
+Located resolve_generic(Space space, uint64_t address) {
+  if (space != Space::generic) return {space, address};
+  space = space_of(address);
+  return {space, address - generic_base(space)};
+}
+
+std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t address,
+                       uint64_t bytes) {
+  const Located at = resolve_generic(site.space, address);
+  const auto problem = [&](std::string_view text) { return describe(warp, lane, site, at, bytes, text); };
+  if (at.address % site.bytes != 0) throw Error(problem("is misaligned"));
+
+  if (!is_global(at.space)) {
+    const Window window = private_window(warp, at.space);
+    if (at.address < window.size && bytes <= window.size - at.address) {
+      return window.data + at.address + (is_per_lane(at.space) ? size_t{window.size} * lane : 0);
+    }
+    const std::string text = problem(fmt::format("is outside the {} bytes that there are", window.size));
+    // Shared memory is handed out in larger pieces than a kernel asks for.
+    if (site.writes || at.space != Space::shared || bytes != site.bytes ||
+        at.address >= round_up(window.size, kSharedPadding)) {
+      throw Error(text);
+    }
+    return stray_load(warp, lane, text, window.data + std::min<uint64_t>(at.address, window.size),
+                      window.size - std::min<uint64_t>(at.address, window.size));
+  }
+
+  const Memory& memory = *warp.launch->memory;
+  const Allocation* allocation = memory.find(address);
+  if (allocation != nullptr && !memory.can_reach(warp.launch->device, *allocation)) {
+    throw Error(problem(fmt::format("is on GPU {}, and peer access is not enabled", allocation->device)));
+  }
+  if (allocation != nullptr && allocation->holds(address, bytes)) return allocation->at(address);
+  if (site.writes || bytes != site.bytes || !memory.is_padding(address)) {
+    throw Error(problem(describe_global(memory, address)));
+  }
+  const std::string text = warp.launch->warned_of_padding ? "" : problem(describe_global(memory, address));
+  if (allocation == nullptr) return stray_load(warp, lane, text, nullptr, 0);
+  return stray_load(warp, lane, text, allocation->at(address),
+                    allocation->address + allocation->size - address);
+}
+
+AddressOperand decode_address(Decoder& d, size_t index) {
+  if (index >= d.instruction().src.size()) d.refuse("lacks an address");
+  ptx::Operand operand = d.instruction().src[index];
+  const int64_t offset = std::exchange(operand.value, 0);
+  const bool is_wide = operand.is_reg() ? width_of(d.register_type(operand)) == Width::wide
+                                        : operand.kind == ptx::Operand::Kind::variable || offset >> 31 != 0;
+  return {d.source(operand, is_wide ? Type::u64 : Type::u32), offset, is_wide};
+}
+
+void emit_locate(Decoder& d, size_t index, Space space, uint32_t bytes, bool writes) {
+  if (!std::has_single_bit(bytes) || bytes > sizeof(Access::strays[0])) d.refuse();
+  if (writes && (space == Space::constant || space == Space::param)) d.refuse("writes to read-only memory");
+  const AddressOperand address = decode_address(d, index);
+  std::vector<AccessSite>& sites = d.program().sites;
+  d.emit(address.is_wide ? vectorised<locate<uint64_t>>() : vectorised<locate<uint32_t>>(), 0,
+         {address.slot}, sites.size());
+  sites.push_back({&d.instruction(), space, address.offset, bytes, writes});
+}
+
+void emit_edges(Decoder& d) {
+  const ptx::Instruction& instruction = d.instruction();
+  const bool polls = instruction.sync == ptx::SyncRole::polls;
+  const bool signals = instruction.writes_memory() &&
+                       (instruction.opcode != Opcode::st ||
+                        instruction.has_any({"volatile", "relaxed", "release", "cg", "wt"}));
+  if (polls || signals) d.emit(note_edges, 0, {}, (polls ? 1 : 0) | (signals ? 2 : 0));
+}
+
+}  // namespace warpsim::exec

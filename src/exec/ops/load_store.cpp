@@ -1,0 +1,180 @@
+// Loads, stores and asynchronous copies, which take effect at once.
+
+#include <cstring>
+
+#include "exec/ops/access.hpp"
+
+namespace warpsim::exec {
+namespace {
+
+template <typename T>
+T read(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+/// The argument is the element's offset in its vector. kScalar says that it is the only one.
+template <typename T, bool kScalar>
+void load(const Op& op, Warp& warp) {
+  const Access& access = warp.launch->access;
+  if (access.shape == Access::Shape::scattered) {
+    auto* out = warp.at<Stored<T>>(op.result);
+    for (const int lane : SetBits(warp.active)) {
+      out[lane] = to_stored(read<T>(access.pointers[lane] + op.argument));
+    }
+  } else if (kScalar && access.shape == Access::Shape::contiguous) {
+    const std::byte* first = access.pointer(0);
+    write_lanes(warp, op.result, [&](int lane) { return read<T>(first + lane * sizeof(T)); });
+  } else {
+    const std::byte* data = access.data + op.argument;
+    write_lanes(warp, op.result, [&](int lane) { return read<T>(data + access.offsets[lane]); });
+  }
+}
+
+template <typename T, bool kScalar>
+void store(const Op& op, Warp& warp) {
+  Access& access = warp.launch->access;
+  const Lanes<T> values(warp, op.sources[0]);
+  if (kScalar && access.shape == Access::Shape::contiguous) {
+    std::array<T, kWarpSize> packed;
+    for (int lane = 0; lane < kWarpSize; ++lane) packed[lane] = values[lane];
+    std::memcpy(access.pointer(0), packed.data(), sizeof packed);
+  } else {
+    for (const int lane : SetBits(warp.active)) {
+      const T value = values[lane];
+      std::memcpy(access.pointer(lane) + op.argument, &value, sizeof value);
+    }
+  }
+  access.changed = warp.active;
+  // Passing arguments is not an effect that keeps a polling loop from being idle.
+  warp.side_effects += access.space != Space::frame && warp.active != 0 ? 1 : 0;
+}
+
+template <typename T>
+Handler transfer_handler(const Decoder& d) {
+  const bool scalar = d.instruction().vector_size() == 1;
+  if (d.instruction().opcode != Opcode::st) {
+    return scalar ? vectorised<load<T, true>>() : vectorised<load<T, false>>();
+  }
+  using Bits = std::make_unsigned_t<T>;
+  return scalar ? vectorised<store<Bits, true>>() : store<Bits, false>;
+}
+
+Handler transfer_handler(const Decoder& d) {
+  const bool is_signed = ptx::is_signed(d.type());
+  switch (ptx::bits_of(d.type())) {
+    case 8: return is_signed ? transfer_handler<int8_t>(d) : transfer_handler<uint8_t>(d);
+    case 16: return is_signed ? transfer_handler<int16_t>(d) : transfer_handler<uint16_t>(d);
+    case 32: return transfer_handler<uint32_t>(d);
+    case 64: return transfer_handler<uint64_t>(d);
+    default: d.refuse();
+  }
+}
+
+/// A kernel parameter at a fixed place is a constant of the launch.
+void decode_parameter_load(Decoder& d) {
+  const ptx::Instruction& load = d.instruction();
+  const int bytes = ptx::bytes_of(d.type());
+  const Width width = width_of(d.type());
+  const uint64_t size = ptx::lay_out(d.program().kernel->function->parameters).back();
+  for (size_t i = 0; i < load.dst.size(); ++i) {
+    const uint64_t offset = load.src[0].value + i * bytes;
+    if (offset >= size || offset + bytes > size) d.refuse("reads past the kernel's parameters");
+    d.copy(d.result(i, d.type()),
+           d.constant({Constant::Kind::parameter, width, static_cast<uint32_t>(d.type()),
+                       static_cast<int64_t>(offset)}),
+           width);
+  }
+}
+
+void decode_transfer(Decoder& d) {
+  const ptx::Instruction& instruction = d.instruction();
+  const bool stores = instruction.opcode == Opcode::st;
+  const size_t count = instruction.vector_size();
+  const size_t hints = d.has("L2::cache_hint") ? 1 : 0;
+  d.expect_operands(stores ? 0 : count, 1 + hints + (stores ? count : 0));
+  const Handler handler = transfer_handler(d);
+  if (instruction.space == Space::param && instruction.src[0].is_literal() && !stores) {
+    return decode_parameter_load(d);
+  }
+  const uint32_t bytes = ptx::bytes_of(d.type());
+  emit_locate(d, 0, instruction.space, bytes * count, stores);
+  for (size_t i = 0; i < count; ++i) {
+    if (!stores) {
+      d.emit(handler, d.result(i, d.type()), {}, i * bytes);
+    } else if (instruction.src[1 + i].kind != ptx::Operand::Kind::none) {
+      d.emit(handler, 0, {d.source(1 + i, d.type())}, i * bytes);
+    }
+  }
+  emit_edges(d);
+}
+
+/// A prefetch never faults, so it is only recorded.
+template <typename Address>
+void prefetch(const Op& op, Warp& warp) {
+  const Lanes<Address> registers(warp, op.sources[0]);
+  const Lanes<int64_t> offset(warp, op.sources[1]);
+  trace::Addresses addresses{};
+  LaneMask lanes = 0;
+  for (const int lane : SetBits(warp.active)) {
+    addresses[lane] = registers[lane] + offset[lane];
+    if (warp.launch->memory->find(addresses[lane]) != nullptr) lanes |= kLaneBit<LaneMask>[lane];
+  }
+  warp.trace.addresses(Space::global, lanes, addresses);
+}
+
+/// Zeroes the destination just located, keeps it, and drops the lanes that read nothing.
+void begin_async_copy(const Op& op, Warp& warp) {
+  LaunchState& launch = *warp.launch;
+  const Lanes<uint32_t> bytes(warp, op.sources[0]);
+  for (const int lane : SetBits(warp.active)) {
+    launch.copy_targets[lane] = launch.access.pointer(lane);
+    if (bytes[lane] < op.argument) std::memset(launch.copy_targets[lane], 0, op.argument);
+  }
+  ++warp.side_effects;
+  warp.active &= lanes_where([&](int lane) { return bytes[lane] != 0; });
+}
+
+void finish_async_copy(const Op& op, Warp& warp) {
+  const LaunchState& launch = *warp.launch;
+  const Lanes<uint32_t> bytes(warp, op.sources[0]);
+  for (const int lane : SetBits(warp.active)) {
+    std::memcpy(launch.copy_targets[lane], launch.access.pointer(lane),
+                std::min(bytes[lane], op.argument));
+  }
+  warp.active = warp.current.lanes;
+}
+
+void decode_async_copy(Decoder& d) {
+  const std::vector<ptx::Operand>& operands = d.instruction().src;
+  if (d.choice({"ca", "cg", "commit_group", "wait_all", "wait_group"}) >= 2) {
+    return d.expect_operands(0, d.has("wait_group") ? 1 : 0);
+  }
+  if (operands.size() < 3 || !operands[2].is_literal()) d.refuse("lacks a size");
+  const auto size = static_cast<uint32_t>(operands[2].value);
+  Slot bytes = d.constant(size);
+  if (operands.size() > (d.has("L2::cache_hint") ? 4 : 3)) {
+    bytes = d.register_type(operands[3]) != Type::pred
+                ? d.source(3, Type::u32)
+                : d.compute([](bool skips, uint32_t all) { return skips ? 0 : all; },
+                            {d.source(3, Type::pred), bytes});
+  }
+  emit_locate(d, 0, Space::shared, size, true);
+  d.emit(begin_async_copy, 0, {bytes}, size);
+  emit_locate(d, 1, Space::global, size, false);
+  d.emit(finish_async_copy, 0, {bytes}, size);
+}
+
+}  // namespace
+
+void decode_load_store(Decoder& d) {
+  if (d.instruction().opcode == Opcode::cp) return decode_async_copy(d);
+  if (d.instruction().opcode != Opcode::prefetch) return decode_transfer(d);
+  const AddressOperand address = decode_address(d, 0);
+  if (d.instruction().space >= Space::param) d.refuse();
+  d.emit(address.is_wide ? prefetch<uint64_t> : prefetch<uint32_t>, 0,
+         {address.slot, d.constant(address.offset, Width::wide)});
+}
+
+}  // namespace warpsim::exec

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace warpsim::ptx {
+
+#define WARPSIM_ROUNDING "rn rz rm rp "
+#define WARPSIM_COMPARISON "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor ftz"
+#define WARPSIM_ORDERING "weak volatile relaxed acquire release acq_rel cta gpu sys "
+#define WARPSIM_HINTS \
+  "L1::evict_normal L1::evict_first L1::evict_last L1::evict_unchanged L1::no_allocate " \
+  "L2::cache_hint L2::64B L2::128B L2::256B "
+#define WARPSIM_UPDATE "and or xor add inc dec min max noftz L2::cache_hint "
+
+// Every instruction that warpsim accepts: enumerator, spelling, fewest and most operands, first
+// architecture, and the modifiers that it takes besides types, spaces and shapes.
+// clang-format off
+#define WARPSIM_PTX_OPCODES(X) \
+  X(add, "add", 3, 3, 50, WARPSIM_ROUNDING "ftz sat cc") \
+  X(sub, "sub", 3, 3, 50, WARPSIM_ROUNDING "ftz sat cc") \
+  X(addc, "addc", 3, 3, 50, "cc") \
+  X(subc, "subc", 3, 3, 50, "cc") \
+  X(mul, "mul", 3, 3, 50, WARPSIM_ROUNDING "ftz sat lo hi wide") \
+  X(mad, "mad", 4, 4, 50, WARPSIM_ROUNDING "ftz sat lo hi wide cc") \
+  X(madc, "madc", 4, 4, 50, "lo hi cc") \
+  X(fma, "fma", 4, 4, 50, WARPSIM_ROUNDING "ftz sat relu") \
+  X(mul24, "mul24", 3, 3, 50, "lo hi") \
+  X(mad24, "mad24", 4, 4, 50, "lo hi sat") \
+  X(sad, "sad", 4, 4, 50, "") \
+  X(div, "div", 3, 3, 50, WARPSIM_ROUNDING "approx full ftz") \
+  X(rem, "rem", 3, 3, 50, "") \
+  X(abs, "abs", 2, 2, 50, "ftz") \
+  X(neg, "neg", 2, 2, 50, "ftz") \
+  X(min, "min", 3, 3, 50, "ftz NaN xorsign abs relu") \
+  X(max, "max", 3, 3, 50, "ftz NaN xorsign abs relu") \
+  X(dp4a, "dp4a", 4, 4, 61, "") \
+  X(dp2a, "dp2a", 4, 4, 61, "lo hi") \
+  X(rcp, "rcp", 2, 2, 50, WARPSIM_ROUNDING "approx ftz") \
+  X(sqrt, "sqrt", 2, 2, 50, WARPSIM_ROUNDING "approx ftz") \
+  X(rsqrt, "rsqrt", 2, 2, 50, "approx ftz") \
+  X(sin, "sin", 2, 2, 50, "approx ftz") \
+  X(cos, "cos", 2, 2, 50, "approx ftz") \
+  X(lg2, "lg2", 2, 2, 50, "approx ftz") \
+  X(ex2, "ex2", 2, 2, 50, "approx ftz") \
+  X(tanh, "tanh", 2, 2, 75, "approx") \
+  X(copysign, "copysign", 3, 3, 50, "") \
+  X(testp, "testp", 2, 2, 50, "finite infinite number notanumber normal subnormal") \
+  X(and_, "and", 3, 3, 50, "") \
+  X(or_, "or", 3, 3, 50, "") \
+  X(xor_, "xor", 3, 3, 50, "") \
+  X(not_, "not", 2, 2, 50, "") \
+  X(cnot, "cnot", 2, 2, 50, "") \
+  X(lop3, "lop3", 5, 5, 50, "") \
+  X(shl, "shl", 3, 3, 50, "") \
+  X(shr, "shr", 3, 3, 50, "") \
+  X(shf, "shf", 4, 4, 50, "l r clamp wrap") \
+  X(popc, "popc", 2, 2, 50, "") \
+  X(clz, "clz", 2, 2, 50, "") \
+  X(bfind, "bfind", 2, 2, 50, "shiftamt") \
+  X(fns, "fns", 4, 4, 50, "") \
+  X(brev, "brev", 2, 2, 50, "") \
+  X(bfe, "bfe", 4, 4, 50, "") \
+  X(bfi, "bfi", 5, 5, 50, "") \
+  X(bmsk, "bmsk", 3, 3, 70, "clamp wrap") \
+  X(szext, "szext", 3, 3, 70, "clamp wrap") \
+  X(prmt, "prmt", 4, 4, 50, "f4e b4e rc8 ecl ecr rc16") \
+  X(set, "set", 3, 4, 50, WARPSIM_COMPARISON) \
+  X(setp, "setp", 3, 4, 50, WARPSIM_COMPARISON) \
+  X(selp, "selp", 4, 4, 50, "") \
+  X(slct, "slct", 4, 4, 50, "ftz") \
+  X(mov, "mov", 2, 2, 50, "v2 v4") \
+  X(cvt, "cvt", 2, 4, 50, WARPSIM_ROUNDING "rna rni rzi rmi rpi ftz sat satfinite relu pack") \
+  X(cvta, "cvta", 2, 2, 50, "to") \
+  X(isspacep, "isspacep", 2, 2, 50, "") \
+  X(createpolicy, "createpolicy", 1, 2, 80, "fractional L2::evict_normal L2::evict_first L2::evict_last L2::evict_unchanged") \
+  X(ld, "ld", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 nc ca cg cs lu cv") \
+  X(ldu, "ldu", 2, 2, 50, "v2 v4") \
+  X(st, "st", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 wb cg cs wt") \
+  X(prefetch, "prefetch", 1, 1, 50, "L1 L2 L2::evict_last L2::evict_normal") \
+  X(atom, "atom", 3, 4, 50, WARPSIM_ORDERING WARPSIM_UPDATE "exch cas") \
+  X(red, "red", 2, 3, 50, WARPSIM_ORDERING WARPSIM_UPDATE) \
+  X(cp, "cp", 0, 5, 80, WARPSIM_HINTS "async ca cg commit_group wait_group wait_all mbarrier arrive noinc") \
+  X(membar, "membar", 0, 0, 50, "cta gl sys") \
+  X(fence, "fence", 0, 0, 70, "sc acq_rel acquire release cta gpu sys") \
+  X(mbarrier, "mbarrier", 1, 3, 80, "init inval arrive arrive_drop noComplete test_wait parity pending_count release acquire cta") \
+  X(shfl, "shfl", 4, 5, 50, "sync up down bfly idx") \
+  X(vote, "vote", 2, 3, 50, "sync all any uni ballot") \
+  X(match, "match", 3, 3, 70, "sync any all") \
+  X(redux, "redux", 3, 3, 80, "sync add min max and or xor") \
+  X(activemask, "activemask", 1, 1, 50, "") \
+  X(wmma, "wmma", 2, 4, 70, "load store mma a b c d sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
+  X(mma, "mma", 4, 4, 70, "sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
+  X(ldmatrix, "ldmatrix", 2, 2, 75, "sync aligned x1 x2 x4 trans") \
+  X(movmatrix, "movmatrix", 2, 2, 75, "sync aligned trans") \
+  X(bar, "bar", 1, 4, 50, "cta sync arrive red popc and or aligned warp") \
+  X(nanosleep, "nanosleep", 1, 1, 70, "") \
+  X(bra, "bra", 1, 1, 50, "uni") \
+  X(brx, "brx", 2, 2, 50, "idx uni") \
+  X(call, "call", 1, 4, 50, "uni") \
+  X(ret, "ret", 0, 0, 50, "uni") \
+  X(exit, "exit", 0, 0, 50, "") \
+  X(trap, "trap", 0, 0, 50, "")
+// clang-format on
+
+enum class Opcode : uint8_t {
+#define WARPSIM_ENUMERATOR(id, ...) id,
+  WARPSIM_PTX_OPCODES(WARPSIM_ENUMERATOR)
+#undef WARPSIM_ENUMERATOR
+};
+
+struct OpcodeInfo {
+  std::string_view name;
+  int min_operands;
+  int max_operands;
+  int architecture;
+  std::string_view modifiers;  ///< Separated by spaces.
+
+  bool takes(std::string_view modifier) const;
+};
+
+std::span<const OpcodeInfo> all_opcodes();
+const OpcodeInfo& info_of(Opcode opcode);
+std::optional<Opcode> find_opcode(std::string_view name);
+
+}  // namespace warpsim::ptx

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/dim3.hpp"
+#include "trace/block_trace.hpp"
+
+namespace warpsim::trace {
+
+/// Stands for the host where a GPU's number is expected.
+constexpr int kHost = -1;
+
+struct Launch {
+  uint32_t module = 0;
+  std::string kernel;  ///< Its PTX symbol.
+  Dim3 grid, block;
+  uint64_t dynamic_shared_bytes = 0;
+
+  uint32_t warps_per_block() const { return ceil_div(block.volume(), kWarpSize); }
+};
+
+struct Transfer {
+  int from_device = kHost, to_device = kHost;
+  uint64_t from = 0, to = 0, bytes = 0;
+};
+
+/// Something that the host asked a GPU to do.
+struct Command {
+  enum class Kind : uint8_t { launch, copy, fill, marker };
+
+  Kind kind = Kind::marker;
+  int device = 0;
+  /// The commands of its batch that must finish first.
+  std::vector<uint32_t> after;
+  Launch launch;
+  Transfer transfer;
+};
+
+/// The commands between two waits of the host.
+using Batch = std::vector<Command>;
+
+/// Registers per thread in a program's own machine code, by architecture and then by kernel.
+using MachineRegisters = std::map<int, std::map<std::string, int>>;
+
+struct ModuleText {
+  std::string file, ptx;
+  MachineRegisters registers;
+};
+
+/// What execution saw of the profile, and so may have depended on.
+struct Observations {
+  std::map<std::string, std::string> values;  ///< By profile key.
+  bool counted_clocks = false;                ///< Clocks were read, and gave instruction counts.
+};
+
+/// Supplies the traces of one batch's launches: from a file, or by executing them.
+class BlockSource {
+ public:
+  virtual ~BlockSource() = default;
+
+  /// Each launch's blocks are taken once each, in order.
+  virtual std::shared_ptr<const BlockTrace> take_block(size_t command, uint64_t block) = 0;
+
+  /// A chance to prepare a few blocks. It may run on one thread while others read taken blocks.
+  virtual void run_ahead() {}
+
+  /// Whether the launch waits at each clock read for give_clock().
+  virtual bool needs_clock(size_t /*command*/) const { return false; }
+  virtual void give_clock(size_t /*command*/, uint64_t /*block*/, uint32_t /*warp*/,
+                          uint64_t /*cycle*/) {}
+};
+
+}  // namespace warpsim::trace

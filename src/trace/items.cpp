@@ -1,0 +1,42 @@
+#include "trace/items.hpp"
+
+namespace warpsim::trace {
+
+int items_of(const ptx::Instruction& instruction) {
+  using ptx::Space;
+  if (instruction.accesses_memory()) {
+    if (instruction.space == Space::param || instruction.space == Space::frame) return 0;
+    return instruction.opcode == ptx::Opcode::cp && !instruction.has("mbarrier") ? 2 : 1;
+  }
+  const bool has_value = instruction.has_slow_path() || instruction.is_block_barrier() ||
+                         instruction.opcode == ptx::Opcode::nanosleep;
+  return has_value ? 1 : 0;
+}
+
+void Item::expand(Addresses& addresses) const {
+  if (kind() == ItemKind::pattern) {
+    const Pattern shape = pattern();
+    for (const int lane : SetBits(lanes())) addresses[lane] = shape.base + shape.offset(lane);
+  } else if (kind() == ItemKind::offsets) {
+    const Word* offset = words_ + 4;
+    for (const int lane : SetBits(lanes())) addresses[lane] = base() + *offset++;
+  } else {
+    int index = 0;
+    for (const int lane : SetBits(lanes())) addresses[lane] = wide(index += 2);
+  }
+}
+
+bool Item::is_well_formed() const {
+  const auto active = static_cast<Word>(std::popcount(lanes()));
+  switch (kind()) {
+    case ItemKind::step: return size() == 2;
+    case ItemKind::pattern: return size() == 6 && pattern().log2_row <= 5;
+    case ItemKind::offsets: return size() == 4 + active;
+    case ItemKind::addresses: return size() == 2 + 2 * active;
+    case ItemKind::value: return size() == 3;
+    case ItemKind::edges: return words_[1] <= kWarpSize && size() >= 2 + 2 * words_[1];
+  }
+  return false;
+}
+
+}  // namespace warpsim::trace

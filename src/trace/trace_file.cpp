@@ -1,0 +1,208 @@
+#include "trace/trace_file.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+
+namespace warpsim {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
+}  // namespace warpsim
+
+namespace warpsim::trace {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, offset, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockGroup, blocks, index, tails)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, kernel, grid, block, dynamic_shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, from_device, to_device, from, to, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, kind, device, after, launch, transfer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleText, file, ptx, registers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, values, counted_clocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, gpu, gpus, observed, modules, batches, groups)
+
+namespace {
+
+constexpr std::string_view kMagic = "warpsimtrace";
+constexpr uint32_t kVersion = 1;
+constexpr size_t kGroupWords = 16 * kSegmentWords;
+
+template <typename T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <typename T>
+T read_value(const File& file, uint64_t offset) {
+  T value;
+  std::memcpy(&value, file.read(offset, sizeof value).data(), sizeof value);
+  return value;
+}
+
+/// In a group's index: followed by the Extent of each segment.
+struct WarpEntry {
+  uint32_t segments, tail_words;
+};
+
+class FileSource : public BlockSource {
+ public:
+  FileSource(std::shared_ptr<const File> file, const Batch& batch,
+             const std::vector<std::vector<BlockGroup>>& groups)
+      : file_(std::move(file)), batch_(batch), groups_(groups), launches_(batch.size()) {}
+
+  std::shared_ptr<const BlockTrace> take_block(size_t command, uint64_t /*block*/) override {
+    Progress& launch = launches_[command];
+    while (launch.blocks.empty()) {
+      if (launch.next_group == groups_[command].size()) fail_corrupt(*file_);
+      read_group(groups_[command][launch.next_group++], batch_[command].launch, launch.blocks);
+    }
+    std::shared_ptr<const BlockTrace> block = std::move(launch.blocks.back());
+    launch.blocks.pop_back();
+    return block;
+  }
+
+ private:
+  using Blocks = std::vector<std::shared_ptr<const BlockTrace>>;
+  struct Progress {
+    size_t next_group = 0;
+    Blocks blocks;  ///< Last first.
+  };
+
+  void read_group(const BlockGroup& group, const Launch& launch, Blocks& blocks) const {
+    const std::string index = read_frame(*file_, group.index);
+    const std::vector<Word> words = read_items(*file_, group.tails);
+    std::string_view entries = index;
+    std::span<const Word> rest = words;
+    const auto take = [&]<typename T>(T value) {
+      if (entries.size() < sizeof value) fail_corrupt(*file_);
+      std::memcpy(&value, entries.data(), sizeof value);
+      entries.remove_prefix(sizeof value);
+      return value;
+    };
+    std::vector<std::span<const Word>> tails(launch.warps_per_block());
+    for (uint64_t i = 0; i < group.blocks; ++i) {
+      auto block = std::make_shared<BlockTrace>(tails.size());
+      for (size_t warp = 0; warp < tails.size(); ++warp) {
+        const WarpEntry entry = take(WarpEntry{});
+        for (uint32_t s = 0; s < entry.segments; ++s) {
+          block->add_segment(warp, Segment{{}, file_, take(Extent{})});
+        }
+        if (entry.tail_words > rest.size()) fail_corrupt(*file_);
+        tails[warp] = rest.first(entry.tail_words);
+        rest = rest.subspan(entry.tail_words);
+      }
+      block->complete(tails);
+      blocks.push_back(std::move(block));
+    }
+    std::ranges::reverse(blocks);
+  }
+
+  std::shared_ptr<const File> file_;
+  const Batch& batch_;
+  const std::vector<std::vector<BlockGroup>>& groups_;
+  std::vector<Progress> launches_;
+};
+
+bool is_consistent(const Manifest& manifest) {
+  const auto is_gpu = [&](int device) { return device >= 0 && device < manifest.gpus; };
+  if (manifest.groups.size() != manifest.batches.size()) return false;
+  for (size_t b = 0; b < manifest.batches.size(); ++b) {
+    const Batch& batch = manifest.batches[b];
+    if (manifest.groups[b].size() != batch.size()) return false;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const Command& command = batch[i];
+      const Transfer& transfer = command.transfer;
+      if (!is_gpu(command.device) || command.kind > Command::Kind::marker ||
+          std::ranges::any_of(command.after, [&](uint32_t earlier) { return earlier >= i; }) ||
+          (transfer.from_device != kHost && !is_gpu(transfer.from_device)) ||
+          (transfer.to_device != kHost && !is_gpu(transfer.to_device)) ||
+          (command.kind == Command::Kind::launch &&
+           command.launch.module >= manifest.modules.size())) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(const Path& path) : output_(path) {
+  output_.file().append(kMagic);
+  output_.file().append(bytes_of(kVersion));
+}
+
+void TraceWriter::write_batch(const Batch& batch, BlockSource& source) {
+  std::vector<std::vector<BlockGroup>> groups(batch.size());
+  for (size_t i = 0; i < batch.size(); ++i) {
+    if (batch[i].kind == Command::Kind::launch) groups[i] = write_launch(batch[i].launch, i, source);
+  }
+  manifest_.batches.push_back(batch);
+  manifest_.groups.push_back(std::move(groups));
+}
+
+std::vector<BlockGroup> TraceWriter::write_launch(const Launch& launch, size_t command,
+                                                  BlockSource& source) {
+  File& file = output_.file();
+  std::vector<BlockGroup> groups;
+  std::string index;
+  std::vector<Word> tails;
+  uint64_t grouped = 0;
+  for (uint64_t i = 0; i < launch.grid.volume(); ++i) {
+    const std::shared_ptr<const BlockTrace> block = source.take_block(command, i);
+    for (size_t warp = 0; warp < block->warps(); ++warp) {
+      const std::span<const Word> tail = block->tail(warp);
+      index += bytes_of(WarpEntry{static_cast<uint32_t>(block->segments(warp).size()),
+                                  static_cast<uint32_t>(tail.size())});
+      tails.insert(tails.end(), tail.begin(), tail.end());
+      for (const Segment& segment : block->segments(warp)) {
+        Extent extent = segment.extent;
+        if (segment.file) {
+          extent.offset = file.append(segment.file->read(extent.offset, extent.bytes));
+        } else {
+          extent = write_items(file, segment.words);
+        }
+        index += bytes_of(extent);
+      }
+    }
+    ++grouped;
+    if (tails.size() + index.size() >= kGroupWords || i + 1 == launch.grid.volume()) {
+      groups.push_back({std::exchange(grouped, 0), write_frame(file, index), write_items(file, tails)});
+      index.clear();
+      tails.clear();
+    }
+  }
+  return groups;
+}
+
+void TraceWriter::finish() {
+  std::string bytes;
+  nlohmann::json::to_cbor(manifest_, bytes);
+  const Extent extent = write_frame(output_.file(), bytes);
+  output_.file().append(bytes_of(extent));
+  output_.commit();
+}
+
+bool TraceReader::recognises(const Path& path) {
+  const File file = File::open(path);
+  return file.size() >= kMagic.size() && file.read(0, kMagic.size()) == kMagic;
+}
+
+TraceReader::TraceReader(const Path& path) : file_(std::make_shared<File>(File::open(path))) {
+  if (!recognises(path)) fail("{} is not a warpsim trace", path.string());
+  if (const auto version = read_value<uint32_t>(*file_, kMagic.size()); version != kVersion) {
+    fail("{} has trace format {}; this warpsim reads format {}", path.string(), version, kVersion);
+  }
+  const auto extent = read_value<Extent>(*file_, file_->size() - sizeof(Extent));
+  try {
+    nlohmann::json::from_cbor(read_frame(*file_, extent)).get_to(manifest_);
+  } catch (const nlohmann::json::exception&) {
+    fail_corrupt(*file_);
+  }
+  if (!is_consistent(manifest_)) fail_corrupt(*file_);
+}
+
+std::unique_ptr<BlockSource> TraceReader::open_batch(size_t batch) const {
+  return std::make_unique<FileSource>(file_, manifest_.batches[batch], manifest_.groups[batch]);
+}
+
+}  // namespace warpsim::trace
