@@ -20,7 +20,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Simulated arithmetic must round exactly as written, on every host.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  string(APPEND CMAKE_CXX_FLAGS " -Wno-restrict") # GCC bug 105329: false alarms inside std::string.
+  # GCC 12 raises false alarms inside std::string and boost::container::small_vector.
+  string(APPEND CMAKE_CXX_FLAGS " -Wno-restrict -Wno-stringop-overread")
 endif()
 if(WARPSIM_WERROR)
   add_compile_options(-Werror)

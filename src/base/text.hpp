@@ -12,6 +12,8 @@ std::string trimmed(std::string_view text);
 
 /// The trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+/// The pieces of `text` between single spaces, as views into it.
+std::vector<std::string_view> words_of(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 
 /// "; did you mean 'x'?" if one of `known` is close to `word`, otherwise nothing.

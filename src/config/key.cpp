@@ -12,11 +12,7 @@ void parse(const Key& key, std::string_view text, int64_t& value) {
 }
 
 void parse(const Key& /*key*/, std::string_view text, bool& value) {
-  const std::string word = lower_case(trimmed(text));
-  value = word == "true" || word == "yes" || word == "on";
-  if (!value && word != "false" && word != "no" && word != "off") {
-    fail("cannot read '{}': expected true or false", text);
-  }
+  value = parse_flag(text);
 }
 
 void parse(const Key& key, std::string_view text, std::string& value) {

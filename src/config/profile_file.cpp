@@ -101,9 +101,7 @@ std::vector<std::string> ProfileFolder::names() const {
   return names;
 }
 
-Profile ProfileFolder::load(const std::string& name_or_file,
-                            const std::vector<std::string>& overrides) const {
-  Profile profile = Loader(*this, folder_).load(name_or_file);
+Profile with_overrides(Profile profile, const std::vector<std::string>& overrides) {
   for (const std::string& setting : overrides) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos) fail("'{}' is not of the form KEY=VALUE", setting);
@@ -111,6 +109,11 @@ Profile ProfileFolder::load(const std::string& name_or_file,
   }
   check_consistency(profile);
   return profile;
+}
+
+Profile ProfileFolder::load(const std::string& name_or_file,
+                            const std::vector<std::string>& overrides) const {
+  return with_overrides(Loader(*this, folder_).load(name_or_file), overrides);
 }
 
 std::string to_yaml(const Profile& profile) {

@@ -15,13 +15,16 @@ class ProfileFolder {
 
   std::vector<std::string> names() const;
 
-  /// Loads a built-in profile or a YAML file, applies `KEY=VALUE` overrides and checks the result.
+  /// Loads a built-in profile or a YAML file, with_overrides.
   Profile load(const std::string& name_or_file,
                const std::vector<std::string>& overrides = {}) const;
 
  private:
   Path folder_;
 };
+
+/// Applies `KEY=VALUE` overrides, and checks the result.
+Profile with_overrides(Profile profile, const std::vector<std::string>& overrides);
 
 /// A complete profile file, with each key's unit and meaning as a comment.
 std::string to_yaml(const Profile& profile);

@@ -68,6 +68,13 @@ int64_t parse_quantity(std::string_view text, Unit unit) {
   fail("cannot read '{}': expected {}", text, expectation(unit));
 }
 
+bool parse_flag(std::string_view text) {
+  const std::string word = lower_case(trimmed(text));
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  fail("cannot read '{}': expected true or false", text);
+}
+
 std::string format_quantity(int64_t value, Unit unit) {
   for (const Suffix& suffix : kSuffixes) {
     if (suffix.unit != unit) continue;

@@ -12,6 +12,8 @@ enum class Unit : uint8_t { count, cycles, bytes, hertz, picoseconds, bytes_per_
 /// Reads "40MiB", "1.41 GHz" or "16". Letter case and spaces do not matter.
 int64_t parse_quantity(std::string_view text, Unit unit);
 
+bool parse_flag(std::string_view text);
+
 /// The shortest exact spelling, which parse_quantity reads back.
 std::string format_quantity(int64_t value, Unit unit);
 

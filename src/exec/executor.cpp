@@ -8,6 +8,7 @@ namespace {
 /// Running further ahead would only push traces out of the host's caches.
 constexpr uint64_t kRunAheadBytes = 32 << 20;
 constexpr int kRunAheadSlices = 4;
+constexpr uint64_t kSlicesPerObservation = 256;
 
 }  // namespace
 
@@ -49,6 +50,7 @@ bool Executor::advance_each_kernel(Liberty liberty) {
 bool Executor::advance() {
   if (deferred_) std::rethrow_exception(deferred_);
   start_ready_commands();
+  if (observer_ && ++slices_ % kSlicesPerObservation == 0 && !running_.empty()) observer_(*runs_[running_[0]]);
   if (advance_each_kernel(Liberty::usual)) return true;
   if (std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); })) return false;
   return advance_each_kernel(Liberty::past_spinning_lanes) ||

@@ -29,6 +29,8 @@ class Executor : public trace::BlockSource {
   bool needs_clock(size_t command) const override { return tasks_[command].lockstep; }
   void give_clock(size_t command, uint64_t block, uint32_t warp, uint64_t cycle) override;
 
+  /// `observer` sees a running kernel now and then.
+  void set_observer(std::function<void(const KernelRun&)> observer) { observer_ = std::move(observer); }
   /// Executes whatever is left.
   void finish();
 
@@ -48,6 +50,8 @@ class Executor : public trace::BlockSource {
   trace::Dependencies dependencies_;
   std::vector<size_t> running_;
   std::optional<Signals> signals_;
+  std::function<void(const KernelRun&)> observer_;
+  uint64_t slices_ = 0;
   bool any_lockstep_ = false;
   /// A fault met while running ahead. It is raised when execution is needed that far.
   std::exception_ptr deferred_;

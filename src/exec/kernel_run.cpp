@@ -16,8 +16,6 @@ int64_t time_of(const Warp& warp) { return warp.head_start + static_cast<int64_t
 KernelRun::KernelRun(LaunchState launch, std::span<const uint64_t> variables, const Options& options)
     : launch_(std::move(launch)), options_(options) {
   prepare_launch(launch_, variables);
-  const ptx::Kernel& kernel = *launch_.program->kernel;
-  if (!kernel.polls && !kernel.shares_work && !options.lockstep) options_.wave = 1;
 }
 
 uint64_t KernelRun::counted_cycle() const {
@@ -25,7 +23,7 @@ uint64_t KernelRun::counted_cycle() const {
 }
 
 void KernelRun::admit_blocks() {
-  while (resident_.size() < options_.wave && admitted_blocks_ < launch_.shape.grid.volume()) {
+  while (resident_.size() < options_.wave && admitted_blocks_ < blocks()) {
     if (spare_.empty()) spare_.push_back(make_block(launch_));
     ThreadBlock& block = *(resident_[admitted_blocks_] = std::move(spare_.back()));
     spare_.pop_back();
@@ -193,7 +191,7 @@ std::string KernelRun::describe_waits() const {
     }
   }
   std::string text = fmt::format("kernel {} on GPU {}, with {} of {} blocks started:", kernel.name,
-                                 launch_.device, admitted_blocks_, launch_.shape.grid.volume());
+                                 launch_.device, admitted_blocks_, blocks());
   size_t shown = 0;
   for (const auto& [what, warps] : waits) {
     if (shown++ == kShown) return text + "\n  ...";

@@ -14,7 +14,7 @@ namespace warpsim::exec {
 class KernelRun {
  public:
   struct Options {
-    /// Blocks that are resident together if the kernel's warps depend on each other.
+    /// Blocks that are resident together. One is enough unless warps depend on each other.
     uint64_t wave = 1;
     /// Clock reads wait for give_clock(). Otherwise they count instructions from `first_cycle`.
     bool lockstep = false;
@@ -27,7 +27,10 @@ class KernelRun {
 
   /// Runs for a short while. Returns false if no warp could get anywhere.
   bool advance(Liberty liberty);
-  bool is_finished() const { return finished_blocks_ == launch_.shape.grid.volume(); }
+  const ptx::Kernel& kernel() const { return *launch_.program->kernel; }
+  uint64_t blocks() const { return launch_.shape.grid.volume(); }
+  uint64_t finished_blocks() const { return finished_blocks_; }
+  bool is_finished() const { return finished_blocks_ == blocks(); }
   /// Frees a finished launch's registers and shared memory.
   void release_blocks() {
     unpublished_.clear();

@@ -20,7 +20,17 @@ uint64_t mapped_bytes(uint64_t size) {
   return round_up(std::max<uint64_t>(size, 1), size >= kDevicePage ? kDevicePage : kHostPage);
 }
 
+/// At `address`, or anywhere if that is 0.
+void* map_pages(uint64_t address, uint64_t size) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
+  void* data = mmap(std::bit_cast<void*>(address), mapped_bytes(size), PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (data != MAP_FAILED && size >= kDevicePage) madvise(data, mapped_bytes(size), MADV_HUGEPAGE);
+  return data;
+}
+
 }  // namespace
+
+bool is_device_address(uint64_t address) { return address >= kDeviceBase && address < kHostVisibleBase; }
 
 Memory::Memory(int devices, uint64_t bytes_per_device)
     : capacity_(bytes_per_device), used_(devices) {}
@@ -30,7 +40,7 @@ Memory::~Memory() {
 }
 
 const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
-                                   Allocation::Kind kind) {
+                                   Allocation::Kind kind, void* registered) {
   const bool on_device = kind == Allocation::Kind::device;
   if (bytes > (on_device ? capacity_ - used_[device] : kWindowBytes)) return nullptr;
 
@@ -45,13 +55,8 @@ const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
   }
   if (address + extent(bytes) > window + kWindowBytes) return nullptr;
 
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void* data = mmap(on_device ? nullptr : reinterpret_cast<void*>(address), mapped_bytes(bytes),
-                    PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (on_device ? 0 : MAP_FIXED_NOREPLACE),
-                    -1, 0);
+  void* data = registered != nullptr ? registered : map_pages(on_device ? 0 : address, bytes);
   if (data == MAP_FAILED) return nullptr;
-  if (bytes >= kDevicePage) madvise(data, mapped_bytes(bytes), MADV_HUGEPAGE);
   if (on_device) used_[device] += bytes;
   return &(allocations_[address] =
                {address, bytes, static_cast<std::byte*>(data), device, kind, std::move(name)});
@@ -61,7 +66,7 @@ bool Memory::release(uint64_t address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
-  munmap(allocation.data, mapped_bytes(allocation.size));
+  if (allocation.kind != Allocation::Kind::registered) munmap(allocation.data, mapped_bytes(allocation.size));
   if (allocation.kind == Allocation::Kind::device) used_[allocation.device] -= allocation.size;
   allocations_.erase(found);
   return true;

@@ -26,11 +26,15 @@ constexpr ptx::Space space_of(uint64_t generic_address) {
   return ptx::Space::global;
 }
 
+/// Whether `address` lies where only GPUs have memory.
+bool is_device_address(uint64_t address);
+
 struct Allocation {
   enum class Kind : uint8_t {
     device,
     pinned,   ///< Host memory that GPUs can reach.
     managed,  ///< Like pinned memory, its address is valid on the host too.
+    registered,  ///< The program's own memory, which GPUs reach under another address.
   };
 
   uint64_t address = 0;
@@ -56,7 +60,7 @@ class Memory {
 
   /// Zero-filled. Returns nothing if the device is full.
   const Allocation* allocate(int device, uint64_t bytes, std::string name = {},
-                             Allocation::Kind kind = Allocation::Kind::device);
+                             Allocation::Kind kind = Allocation::Kind::device, void* registered = nullptr);
   /// Returns false unless `address` is the start of an allocation.
   bool release(uint64_t address);
 
@@ -65,6 +69,7 @@ class Memory {
   const Allocation* nearest(uint64_t address) const;
   /// Whether a card would have mapped `address` along with an allocation, so that it cannot fault.
   bool is_padding(uint64_t address) const;
+  const std::map<uint64_t, Allocation>& allocations() const { return allocations_; }
   uint64_t bytes_used(int device) const { return used_[device]; }
 
   /// Returns whether this changed anything.

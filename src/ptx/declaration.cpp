@@ -86,6 +86,7 @@ Variable parse_variable_type(Lexer& lexer) {
       elements = word[1] - '0';
     } else if (word == "attribute") {
       for (const char* part : {"(", ".managed", ")"}) lexer.expect(part);
+      variable.is_managed = true;
     } else if (const std::optional<Type> type = find_type(word)) {
       variable.type = *type;
     } else {

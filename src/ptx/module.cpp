@@ -16,13 +16,13 @@ class ModuleParser {
   explicit ModuleParser(Module& module) : module_(module), lexer_(module.file, module.source) {}
 
   void parse() {
-    if (!lexer_.accept(".version")) lexer_.expected("'.version', with which PTX begins");
-    lexer_.literal();
+    if (!lexer_.at(".version")) lexer_.expected("'.version', with which PTX begins");
     while (!lexer_.at(Token::Kind::end)) parse_directive();
   }
 
  private:
   void parse_directive() {
+    if (lexer_.accept(".version")) return void(lexer_.literal());
     if (lexer_.accept(".target")) return parse_target();
     if (lexer_.accept(".file")) return parse_source_file();
     if (lexer_.accept(".pragma")) return lexer_.skip_line();
@@ -37,8 +37,9 @@ class ModuleParser {
       return;
     }
     const bool is_extern = lexer_.accept(".extern");
-    for (const char* linkage : {".visible", ".weak", ".common"}) lexer_.accept(linkage);
-    if (lexer_.at(".entry") || lexer_.at(".func")) return parse_function();
+    const bool is_weak = lexer_.accept(".weak");
+    for (const char* linkage : {".visible", ".common"}) lexer_.accept(linkage);
+    if (lexer_.at(".entry") || lexer_.at(".func")) return parse_function(is_weak);
     if (!at_declaration(lexer_)) lexer_.expected("a kernel, a function or a variable");
     parse_variables(is_extern);
   }
@@ -74,12 +75,13 @@ class ModuleParser {
     do {
       // The name is declared first, because a variable can hold its own address.
       const uint32_t id = declare(lexer_.peek(), Operand::Kind::variable, module_.variables);
-      module_.variables[id] = parse_declarator(lexer_, type, module_);
+      Variable variable = parse_declarator(lexer_, type, module_);
+      if (!is_extern || module_.variables[id].name.empty()) module_.variables[id] = std::move(variable);
     } while (lexer_.accept(","));
     lexer_.expect(";");
   }
 
-  void parse_function() {
+  void parse_function(bool is_weak) {
     Function function;
     function.is_kernel = lexer_.next().text == ".entry";
     function.results = parse_parameters();
@@ -94,7 +96,7 @@ class ModuleParser {
     Function& known = module_.functions[declare(name, Operand::Kind::function, module_.functions)];
     if (known.body.empty()) {
       known = std::move(function);
-    } else if (!function.body.empty()) {
+    } else if (!function.body.empty() && !is_weak && function.body != known.body) {
       lexer_.fail_at(name.line, "'{}' is defined twice", name.text);
     }
   }

@@ -27,6 +27,7 @@ struct Variable {
   Type type = Type::none;
   bool in_register = false;  ///< Declared with .reg.
   bool is_extern = false;
+  bool is_managed = false;
   uint64_t size = 0;
   uint64_t alignment = 1;
   std::string initial;  ///< The leading bytes; the rest are zero.

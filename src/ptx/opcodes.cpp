@@ -1,7 +1,11 @@
 #include "ptx/opcodes.hpp"
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace warpsim::ptx {
 namespace {
@@ -13,12 +17,13 @@ constexpr std::array kOpcodes{WARPSIM_PTX_OPCODES(WARPSIM_ROW)};
 }  // namespace
 
 bool OpcodeInfo::takes(std::string_view modifier) const {
-  for (std::string_view rest = modifiers; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    if (word == modifier) return true;
-    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
-  }
-  return false;
+  static const auto lists = [] {
+    std::array<std::vector<std::string_view>, kOpcodes.size()> split;
+    std::ranges::transform(kOpcodes, split.begin(), words_of, &OpcodeInfo::modifiers);
+    return split;
+  }();
+  const std::vector<std::string_view>& list = lists[this - kOpcodes.data()];
+  return std::ranges::find(list, modifier) != list.end();
 }
 
 std::span<const OpcodeInfo> all_opcodes() { return kOpcodes; }
@@ -35,6 +40,14 @@ std::optional<Opcode> find_opcode(std::string_view name) {
   const auto found = by_name.find(name);
   if (found == by_name.end()) return std::nullopt;
   return found->second;
+}
+
+std::string opcode_reference() {
+  std::string text = "| Instruction | From | Modifiers |\n|---|---|---|\n";
+  for (const OpcodeInfo& info : kOpcodes) {
+    text += fmt::format("| `{}` | sm_{} | {} |\n", info.name, info.architecture, trimmed(info.modifiers));
+  }
+  return text;
 }
 
 }  // namespace warpsim::ptx

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace warpsim::ptx {
@@ -124,5 +125,8 @@ struct OpcodeInfo {
 std::span<const OpcodeInfo> all_opcodes();
 const OpcodeInfo& info_of(Opcode opcode);
 std::optional<Opcode> find_opcode(std::string_view name);
+
+/// The table of instructions in docs/support.md.
+std::string opcode_reference();
 
 }  // namespace warpsim::ptx

@@ -21,9 +21,7 @@ struct Segment {
 /// Keeps a live run's segments in memory up to a budget, and in a temporary file beyond it.
 class SegmentStore {
  public:
-  static constexpr uint64_t kDefaultBudget = uint64_t{192} << 20;
-
-  explicit SegmentStore(uint64_t budget_bytes = kDefaultBudget) : budget_(budget_bytes) {}
+  explicit SegmentStore(uint64_t budget_bytes) : budget_(budget_bytes) {}
 
   uint64_t bytes_in_memory() const { return in_memory_; }
   bool is_full() const { return in_memory_ >= budget_; }

@@ -53,7 +53,8 @@ struct ModuleText {
 /// What execution saw of the profile, and so may have depended on.
 struct Observations {
   std::map<std::string, std::string> values;  ///< By profile key.
-  bool counted_clocks = false;                ///< Clocks were read, and gave instruction counts.
+  bool clocks = false;                        ///< It read a clock, which depends on everything.
+  std::vector<std::string> notes;             ///< For the results of any run of it.
 };
 
 /// Supplies the traces of one batch's launches: from a file, or by executing them.

@@ -15,8 +15,7 @@ int items_of(const ptx::Instruction& instruction) {
 
 void Item::expand(Addresses& addresses) const {
   if (kind() == ItemKind::pattern) {
-    const Pattern shape = pattern();
-    for (const int lane : SetBits(lanes())) addresses[lane] = shape.base + shape.offset(lane);
+    pattern().expand(addresses);
   } else if (kind() == ItemKind::offsets) {
     const Word* offset = words_ + 4;
     for (const int lane : SetBits(lanes())) addresses[lane] = base() + *offset++;

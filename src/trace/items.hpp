@@ -40,6 +40,9 @@ struct Pattern {
   int64_t offset(int lane) const {
     return int64_t{lane & ((1 << log2_row) - 1)} * stride + int64_t{lane >> log2_row} * row_stride;
   }
+  void expand(Addresses& addresses) const {
+    for (int lane = 0; lane < kWarpSize; ++lane) addresses[lane] = base + offset(lane);
+  }
 };
 
 /// A dependence between warps. Each write to a watched word signals its key, and a poll waits

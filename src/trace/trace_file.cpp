@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, kernel, grid, block, dynamic_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, from_device, to_device, from, to, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, kind, device, after, launch, transfer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleText, file, ptx, registers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, values, counted_clocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, values, clocks, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, gpu, gpus, observed, modules, batches, groups)
 
 namespace {

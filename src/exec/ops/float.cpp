@@ -8,7 +8,7 @@ namespace {
 /// A NaN loses to a number, and -0 is less than +0.
 template <typename T, bool kLarger>
 T extreme(T a, T b) {
-  const bool a_is_less = a < b || (a == b && std::signbit(a));
+  const bool a_is_less = a < b || (a == b && has_sign(a));
   return canonical(std::isnan(b) || (!std::isnan(a) && a_is_less != kLarger) ? a : b);
 }
 
@@ -88,7 +88,7 @@ void emit_modified_extreme(Decoder& d, Slot result, const Sources& sources) {
   const Sources all{d.temporary(kWidthOf<T>), sources[0], sources[1]};
   d.emit(arithmetic<T>(d), all[0], compared);
   if (d.has("xorsign")) {
-    d.emit(lanewise([](T r, T a, T b) { return canonical(std::signbit(a) != std::signbit(b) ? -r : r); }),
+    d.emit(lanewise([](T r, T a, T b) { return canonical(has_sign(a) != has_sign(b) ? -r : r); }),
            all[0], all);
   }
   if (d.has("NaN")) {

@@ -1,0 +1,148 @@
+# Sources:
+#   specs       device dumps (mt4g, mixbench) and CCCL's arch_traits.h
+#   whitepaper  NVIDIA A100 Tensor Core GPU Architecture
+#   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 8.0
+#   benches     RRZE-HPC/gpu-benches (Dominik Ernst), on an A100 40GB at 1410 MHz
+#   jia         Jia et al., arXiv:1804.06826 (measured on V100)
+#   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
+#   khattak     Khattak and Mikaitis, north-numerical-computing/MATLAB-tensor-core
+#   ramulator   Ramulator 2.1's HBM2 preset: a generic part, not NVIDIA's settings
+#   h100        measured on an H100 (see h100.yaml), and assumed to hold here
+version: 1
+description: A100 SXM4 40GB
+architecture: 80                   # specs
+
+clock:
+  core: 1410MHz                    # specs
+  l2: 1410MHz                      # estimate: the core clock
+  dram: 1215MHz                    # specs
+
+sm:
+  count: 108                       # specs
+  sub_cores: 4                     # whitepaper
+  dispatch_width: 1                # whitepaper
+  scheduler: greedy-then-youngest  # huerta
+  scheduler_group: 4               # estimate; only the two-level scheduler uses it
+  max_warps: 64                    # specs
+  max_blocks: 32                   # specs
+  registers: 65536                 # guide
+  register_banks: 2                # huerta
+  register_reuse: true             # huerta
+  tensor_cores: 4                  # whitepaper
+  branch_latency: 12               # h100
+  barrier_latency: 16              # h100
+  special_register_latency: 22     # estimate
+
+fp32:
+  lanes: 64                        # guide
+  latency: 4                       # huerta
+integer:
+  lanes: 64                        # guide
+  latency: 4                       # jia
+  multiply_lanes: 64               # guide
+  shares_fp32: false               # whitepaper
+fp64:
+  lanes: 32                        # guide
+  latency: 8                       # jia
+half:
+  lanes: 128                       # guide: 256 FP16 results
+  latency: 5                       # huerta
+sfu:
+  lanes: 16                        # guide
+  latency: 18                      # h100
+tensor:
+  fma_per_core: 256                # whitepaper
+  latency: 17                      # estimate: an m16n8k16 takes about 25 cycles, 8 of them in the pipeline
+  group: 8                         # khattak
+  fraction_bits: 24                # khattak
+
+lsu:
+  lanes: 32                        # whitepaper
+  queue: 5                         # huerta
+
+shared:
+  size: 164KiB                     # specs
+  max_per_block: 163KiB            # guide
+  reserved_per_block: 1KiB         # guide
+  carve_outs: [0, 8KiB, 16KiB, 32KiB, 64KiB, 100KiB, 132KiB, 164KiB]  # guide
+  banks: 32                        # guide
+  latency: 23                      # h100
+
+l1:
+  size: 192KiB                     # whitepaper
+  ways: 16                         # estimate
+  latency: 33                      # benches (A100 80GB)
+  bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
+  tags_per_cycle: 4                # estimate
+  pending_requests: 512            # estimate
+  caches_global: true              # guide
+  replacement: lru                 # estimate
+
+icache:
+  l0_size: 16KiB                   # estimate, from jia's 768 instructions
+  size: 128KiB                     # jia
+  latency: 20                      # estimate
+  prefetch: 8                      # huerta
+constant:
+  size: 2KiB                       # specs (mt4g)
+  latency: 27                      # jia
+  miss_latency: 79                 # huerta
+
+crossbar:
+  request_bytes_per_cycle: 32      # estimate
+  reply_bytes_per_cycle: 64        # estimate
+  credits: 32                      # estimate
+
+l2:
+  size: 40MiB                      # specs
+  ways: 16                         # estimate
+  slices: 80                       # whitepaper
+  partitions: 2                    # whitepaper
+  latency: 212                     # benches
+  far_latency: 190                 # benches: about 400 once the near partition is exceeded
+  bytes_per_cycle: 64              # whitepaper
+  far_bytes_per_cycle: 32          # estimate
+  pending_requests: 512            # estimate
+  atomic_cycles: 2                 # estimate
+  replacement: lru                 # estimate
+
+dram:
+  size: 40GiB                      # whitepaper
+  channels: 40                     # specs: 5120 bits
+  pseudo_channels: 2               # ramulator
+  channel_bits: 128                # ramulator
+  bank_groups: 4                   # ramulator
+  banks_per_group: 4               # ramulator
+  row_size: 1KiB                   # ramulator
+  interleave: 512B                 # estimate
+  controller_latency: 196          # benches: makes a pointer chase through DRAM take 573 cycles
+  scheduler: fr-fcfs               # estimate
+  read_queue: 64                   # estimate
+  write_queue: 64                  # estimate
+  t_cl: 14ns                       # ramulator
+  t_cwl: 5ns                       # estimate
+  t_rcd: 14ns                      # ramulator
+  t_rp: 14ns                       # ramulator
+  t_ras: 34ns                      # ramulator
+  t_wr: 16ns                       # ramulator
+  t_rtp: 5ns                       # estimate
+  t_wtr: 6ns                       # estimate
+  t_ccd_l: 3.2ns                   # ramulator: 4 cycles
+  t_rrd: 4ns                       # estimate
+  t_refi: 3.9us                    # ramulator
+  t_rfc: 260ns                     # ramulator
+
+launch:
+  latency: 2500                    # estimate
+  block_interval: 1                # h100
+  block_latency: 300               # estimate
+  placement: most-room             # Gilman et al., measured on Pascal to Turing
+
+pcie:
+  bandwidth: 25GB/s                # estimate: PCIe 4.0 x16
+  latency: 2us                     # estimate
+nvlink:
+  links: 12                        # whitepaper
+  bandwidth: 25GB/s                # whitepaper
+  latency: 700ns                   # estimate
+  header_size: 12B                 # estimate

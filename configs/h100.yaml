@@ -1,0 +1,147 @@
+# Sources:
+#   measured    tests/hardware/microbench.cu on an H100 80GB HBM3; see docs/validation.md
+#   specs       device dumps (mt4g) and CCCL's arch_traits.h
+#   whitepaper  NVIDIA H100 Tensor Core GPU Architecture
+#   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 9.0
+#   jia         Jia et al., arXiv:1804.06826 (measured on V100)
+#   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
+#   khattak     Khattak and Mikaitis, north-numerical-computing/MATLAB-tensor-core
+#   ramulator   Ramulator 2.1's HBM3 preset: a generic part, not NVIDIA's settings
+version: 1
+description: H100 SXM5 80GB
+architecture: 90                   # specs
+
+clock:
+  core: 1980MHz                    # specs
+  l2: 1705MHz                      # measured with Nsight Compute
+  dram: 2619MHz                    # specs
+
+sm:
+  count: 132                       # specs
+  sub_cores: 4                     # whitepaper
+  dispatch_width: 1                # whitepaper
+  scheduler: greedy-then-youngest  # huerta
+  scheduler_group: 4               # estimate; only the two-level scheduler uses it
+  max_warps: 64                    # specs
+  max_blocks: 32                   # specs
+  registers: 65536                 # guide
+  register_banks: 2                # huerta
+  register_reuse: true             # huerta
+  tensor_cores: 4                  # whitepaper
+  branch_latency: 12               # measured
+  barrier_latency: 16              # measured
+  special_register_latency: 22     # estimate
+
+fp32:
+  lanes: 128                       # guide
+  latency: 4                       # measured
+integer:
+  lanes: 64                        # guide
+  latency: 4                       # measured
+  multiply_lanes: 64               # guide
+  shares_fp32: false               # whitepaper
+fp64:
+  lanes: 64                        # guide
+  latency: 8                       # measured
+half:
+  lanes: 128                       # guide: 256 FP16 results
+  latency: 6                       # measured
+sfu:
+  lanes: 16                        # guide
+  latency: 18                      # measured
+tensor:
+  fma_per_core: 680                # measured: mma reaches two thirds of wgmma's 1024
+  latency: 21                      # measured
+  group: 16                        # khattak
+  fraction_bits: 25                # khattak
+
+lsu:
+  lanes: 32                        # whitepaper
+  queue: 5                         # huerta
+
+shared:
+  size: 228KiB                     # specs
+  max_per_block: 227KiB            # guide
+  reserved_per_block: 1KiB         # guide
+  carve_outs: [0, 8KiB, 16KiB, 32KiB, 64KiB, 100KiB, 132KiB, 164KiB, 196KiB, 228KiB]  # guide
+  banks: 32                        # guide
+  latency: 23                      # measured
+
+l1:
+  size: 256KiB                     # whitepaper
+  ways: 16                         # estimate
+  latency: 32                      # measured
+  bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
+  tags_per_cycle: 4                # estimate
+  pending_requests: 512            # estimate
+  caches_global: true              # guide
+  replacement: lru                 # estimate
+
+icache:
+  l0_size: 16KiB                   # estimate, from jia's 768 instructions
+  size: 128KiB                     # jia
+  latency: 20                      # estimate
+  prefetch: 8                      # huerta
+constant:
+  size: 2KiB                       # specs (mt4g)
+  latency: 27                      # jia
+  miss_latency: 79                 # huerta
+
+crossbar:
+  request_bytes_per_cycle: 32      # estimate
+  reply_bytes_per_cycle: 64        # estimate
+  credits: 32                      # estimate
+
+l2:
+  size: 50MiB                      # specs
+  ways: 16                         # estimate
+  slices: 80                       # estimate: as on A100
+  partitions: 2                    # whitepaper
+  latency: 270                     # measured
+  far_latency: 200                 # measured
+  bytes_per_cycle: 64              # estimate: as on A100
+  far_bytes_per_cycle: 32          # estimate
+  pending_requests: 512            # estimate
+  atomic_cycles: 2                 # estimate
+  replacement: lru                 # estimate
+
+dram:
+  size: 80GiB                      # whitepaper
+  channels: 80                     # specs: 5120 bits
+  pseudo_channels: 2               # ramulator
+  channel_bits: 64                 # ramulator
+  bank_groups: 4                   # ramulator
+  banks_per_group: 8               # estimate: a stack of eight has two ranks of 16 banks
+  row_size: 1KiB                   # ramulator
+  interleave: 512B                 # estimate
+  controller_latency: 200          # measured
+  scheduler: fr-fcfs               # estimate
+  read_queue: 64                   # estimate
+  write_queue: 64                  # estimate
+  t_cl: 12.5ns                     # ramulator
+  t_cwl: 5ns                       # estimate
+  t_rcd: 19.4ns                    # ramulator
+  t_rp: 16.3ns                     # ramulator
+  t_ras: 28.1ns                    # ramulator
+  t_wr: 20.6ns                     # ramulator
+  t_rtp: 5ns                       # estimate
+  t_wtr: 6ns                       # estimate
+  t_ccd_l: 3ns                     # ramulator: two bursts
+  t_rrd: 2ns                       # estimate
+  t_refi: 3.9us                    # ramulator
+  t_rfc: 260ns                     # ramulator
+
+launch:
+  latency: 3500                    # measured
+  block_interval: 1                # measured
+  block_latency: 300               # estimate
+  placement: most-room             # Gilman et al., measured on Pascal to Turing
+
+pcie:
+  bandwidth: 55GB/s                # measured
+  latency: 2us                     # estimate
+nvlink:
+  links: 18                        # whitepaper
+  bandwidth: 25GB/s                # whitepaper
+  latency: 700ns                   # estimate
+  header_size: 12B                 # estimate

@@ -1,0 +1,147 @@
+# Sources:
+#   specs       the tables of NVIDIA's V100 whitepaper, and Jia et al.'s table 3.1
+#   whitepaper  NVIDIA Tesla P100 whitepaper
+#   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 6.0
+#   jia         Jia et al., arXiv:1804.06826, on a P100 PCIe
+#   pearson     Carl Pearson's thesis (Illinois, 2018), on a DGX-1
+#   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
+#   ramulator   Ramulator 2.1's HBM2 preset: a generic part, not NVIDIA's settings
+#   h100        measured on an H100 (see h100.yaml), and assumed to hold here
+version: 1
+description: P100 SXM2 16GB
+architecture: 60                   # specs
+
+clock:
+  core: 1480MHz                    # specs
+  l2: 1480MHz                      # estimate: the core clock
+  dram: 715MHz                     # specs
+
+sm:
+  count: 56                        # specs
+  sub_cores: 2                     # whitepaper
+  dispatch_width: 2                # whitepaper
+  scheduler: greedy-then-oldest    # estimate
+  scheduler_group: 4               # estimate; only the two-level scheduler uses it
+  max_warps: 64                    # specs
+  max_blocks: 32                   # specs
+  registers: 65536                 # guide
+  register_banks: 4                # jia
+  register_reuse: true             # jia
+  tensor_cores: 0                  # whitepaper
+  branch_latency: 12               # h100
+  barrier_latency: 16              # h100
+  special_register_latency: 22     # estimate
+
+fp32:
+  lanes: 64                        # guide
+  latency: 6                       # estimate: as on Maxwell
+integer:
+  lanes: 64                        # guide
+  latency: 6                       # estimate: as on Maxwell
+  multiply_lanes: 64               # estimate: of the 16-bit XMAD, three of which make a multiply
+  shares_fp32: true                # whitepaper
+fp64:
+  lanes: 32                        # guide
+  latency: 8                       # estimate
+half:
+  lanes: 64                        # guide: 128 FP16 results
+  latency: 6                       # estimate
+sfu:
+  lanes: 16                        # guide
+  latency: 18                      # estimate
+tensor:
+  fma_per_core: 64                 # estimate; unused without Tensor Cores
+  latency: 7                       # estimate; unused without Tensor Cores
+  group: 4                         # estimate; unused without Tensor Cores
+  fraction_bits: 23                # estimate; unused without Tensor Cores
+
+lsu:
+  lanes: 32                        # jia: shared memory gives 104 bytes a cycle
+  queue: 5                         # huerta
+
+shared:
+  size: 64KiB                      # specs
+  max_per_block: 48KiB             # guide
+  reserved_per_block: 0            # guide
+  carve_outs: []                   # whitepaper: shared memory has its own array
+  banks: 32                        # guide
+  latency: 24                      # jia
+
+l1:
+  size: 24KiB                      # guide
+  ways: 16                         # estimate
+  latency: 82                      # jia
+  bytes_per_cycle: 64              # estimate
+  tags_per_cycle: 4                # estimate
+  pending_requests: 256            # estimate
+  caches_global: false             # estimate: Accel-Sim's authors saw this on Pascal GeForce cards
+  replacement: lru                 # estimate
+
+icache:
+  l0_size: 8KiB                    # estimate
+  size: 128KiB                     # estimate
+  latency: 20                      # estimate
+  prefetch: 8                      # huerta
+constant:
+  size: 2KiB                       # estimate: as on V100
+  latency: 24                      # jia
+  miss_latency: 96                 # jia
+
+crossbar:
+  request_bytes_per_cycle: 32      # estimate
+  reply_bytes_per_cycle: 32        # jia: 31 bytes a cycle per SM
+  credits: 32                      # estimate
+
+l2:
+  size: 4MiB                       # specs
+  ways: 16                         # estimate
+  slices: 32                       # estimate: one per channel
+  partitions: 1                    # whitepaper
+  latency: 234                     # jia
+  far_latency: 200                 # estimate; unused with one partition
+  bytes_per_cycle: 40              # jia: 1624 GB/s at 1328 MHz
+  far_bytes_per_cycle: 32          # estimate; unused with one partition
+  pending_requests: 512            # estimate
+  atomic_cycles: 2                 # estimate
+  replacement: lru                 # estimate
+
+dram:
+  size: 16GiB                      # whitepaper
+  channels: 32                     # specs: 4096 bits
+  pseudo_channels: 2               # ramulator
+  channel_bits: 128                # ramulator
+  bank_groups: 4                   # ramulator
+  banks_per_group: 4               # ramulator
+  row_size: 1KiB                   # ramulator
+  interleave: 512B                 # estimate
+  controller_latency: 160          # estimate
+  scheduler: fr-fcfs               # estimate
+  read_queue: 32                   # estimate
+  write_queue: 16                  # estimate
+  t_cl: 14ns                       # ramulator
+  t_cwl: 5ns                       # estimate
+  t_rcd: 14ns                      # ramulator
+  t_rp: 14ns                       # ramulator
+  t_ras: 34ns                      # ramulator
+  t_wr: 16ns                       # ramulator
+  t_rtp: 5ns                       # estimate
+  t_wtr: 6ns                       # estimate
+  t_ccd_l: 5.5ns                   # ramulator: 4 cycles
+  t_rrd: 4ns                       # estimate
+  t_refi: 3.9us                    # ramulator
+  t_rfc: 260ns                     # ramulator
+
+launch:
+  latency: 2500                    # estimate
+  block_interval: 1                # h100
+  block_latency: 300               # estimate
+  placement: most-room             # Gilman et al., measured on Pascal to Turing
+
+pcie:
+  bandwidth: 12.14GB/s             # jia
+  latency: 2us                     # estimate
+nvlink:
+  links: 4                         # whitepaper
+  bandwidth: 20GB/s                # whitepaper
+  latency: 700ns                   # estimate
+  header_size: 11B                 # pearson: 18.4 GB/s over one link

@@ -1,0 +1,149 @@
+# Sources:
+#   specs       device dumps (mt4g, NVML) and the whitepaper's tables
+#   whitepaper  NVIDIA Tesla V100 GPU Architecture
+#   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 7.0
+#   benches     RRZE-HPC/gpu-benches (Dominik Ernst), on a V100 PCIe at 1380 MHz
+#   jia         Jia et al., arXiv:1804.06826
+#   accelsim    Accel-Sim's microbenchmarks on a TITAN V, which has the same chip
+#   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
+#   khattak     Khattak and Mikaitis, north-numerical-computing/MATLAB-tensor-core
+#   ramulator   Ramulator 2.1's HBM2 preset: a generic part, not NVIDIA's settings
+#   h100        measured on an H100 (see h100.yaml), and assumed to hold here
+version: 1
+description: V100 SXM2 16GB
+architecture: 70                   # specs
+
+clock:
+  core: 1530MHz                    # specs
+  l2: 1200MHz                      # estimate: gives jia's 2321 GB/s from L2
+  dram: 877MHz                     # specs
+
+sm:
+  count: 80                        # specs
+  sub_cores: 4                     # whitepaper
+  dispatch_width: 1                # whitepaper
+  scheduler: greedy-then-youngest  # huerta
+  scheduler_group: 4               # estimate; only the two-level scheduler uses it
+  max_warps: 64                    # specs
+  max_blocks: 32                   # specs
+  registers: 65536                 # guide
+  register_banks: 2                # jia
+  register_reuse: true             # jia
+  tensor_cores: 8                  # whitepaper
+  branch_latency: 12               # h100
+  barrier_latency: 16              # h100
+  special_register_latency: 22     # estimate
+
+fp32:
+  lanes: 64                        # guide
+  latency: 4                       # jia
+integer:
+  lanes: 64                        # guide
+  latency: 4                       # jia
+  multiply_lanes: 64               # guide
+  shares_fp32: false               # whitepaper
+fp64:
+  lanes: 32                        # guide
+  latency: 8                       # jia
+half:
+  lanes: 64                        # guide: 128 FP16 results
+  latency: 6                       # jia
+sfu:
+  lanes: 16                        # guide
+  latency: 17                      # accelsim: 21 for a square root and an add
+tensor:
+  fma_per_core: 64                 # whitepaper
+  latency: 7                       # accelsim: dependent 16x16x16 products take 35 cycles
+  group: 4                         # khattak
+  fraction_bits: 23                # khattak
+
+lsu:
+  lanes: 32                        # whitepaper
+  queue: 5                         # huerta
+
+shared:
+  size: 96KiB                      # specs
+  max_per_block: 96KiB             # guide
+  reserved_per_block: 0            # guide
+  carve_outs: [0, 8KiB, 16KiB, 32KiB, 64KiB, 96KiB]  # guide
+  banks: 32                        # guide
+  latency: 19                      # jia
+
+l1:
+  size: 128KiB                     # whitepaper
+  ways: 16                         # estimate
+  latency: 28                      # jia, benches
+  bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
+  tags_per_cycle: 4                # estimate
+  pending_requests: 512            # estimate
+  caches_global: true              # guide
+  replacement: lru                 # estimate
+
+icache:
+  l0_size: 12KiB                   # jia
+  size: 128KiB                     # jia
+  latency: 20                      # estimate
+  prefetch: 8                      # huerta
+constant:
+  size: 2KiB                       # specs (mt4g)
+  latency: 27                      # jia
+  miss_latency: 89                 # jia
+
+crossbar:
+  request_bytes_per_cycle: 32      # estimate
+  reply_bytes_per_cycle: 64        # estimate
+  credits: 32                      # estimate
+
+l2:
+  size: 6MiB                       # specs
+  ways: 16                         # estimate
+  slices: 64                       # estimate: two per channel
+  partitions: 1                    # benches: latency has no second step
+  latency: 212                     # benches
+  far_latency: 200                 # estimate; unused with one partition
+  bytes_per_cycle: 32              # estimate
+  far_bytes_per_cycle: 32          # estimate; unused with one partition
+  pending_requests: 512            # estimate
+  atomic_cycles: 2                 # estimate
+  replacement: lru                 # estimate
+
+dram:
+  size: 16GiB                      # whitepaper
+  channels: 32                     # specs: 4096 bits
+  pseudo_channels: 2               # ramulator
+  channel_bits: 128                # ramulator
+  bank_groups: 4                   # ramulator
+  banks_per_group: 4               # ramulator
+  row_size: 1KiB                   # ramulator
+  interleave: 512B                 # estimate
+  controller_latency: 146          # benches: makes a pointer chase through DRAM take 433 cycles
+  scheduler: fr-fcfs               # estimate
+  read_queue: 64                   # estimate
+  write_queue: 64                  # estimate
+  t_cl: 14ns                       # ramulator
+  t_cwl: 5ns                       # estimate
+  t_rcd: 14ns                      # ramulator
+  t_rp: 14ns                       # ramulator
+  t_ras: 34ns                      # ramulator
+  t_wr: 16ns                       # ramulator
+  t_rtp: 5ns                       # estimate
+  t_wtr: 6ns                       # estimate
+  t_ccd_l: 4ns                     # ramulator: 4 cycles
+  t_rrd: 4ns                       # estimate
+  t_refi: 3.9us                    # ramulator
+  t_rfc: 260ns                     # ramulator
+
+launch:
+  latency: 2500                    # estimate
+  block_interval: 1                # h100
+  block_latency: 300               # estimate
+  placement: most-room             # Gilman et al., measured on Pascal to Turing
+
+pcie:
+  bandwidth: 12.15GB/s             # jia
+  latency: 2us                     # estimate
+nvlink:
+  links: 6                         # whitepaper
+  bandwidth: 25GB/s                # whitepaper
+  latency: 700ns                   # estimate
+  header_size: 5B                  # jia: 48 GB/s over two links

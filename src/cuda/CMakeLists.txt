@@ -1,0 +1,22 @@
+# The stand-in runtime lives in the user's process. It exports only CUDA's entry points.
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
+add_library(warpsim_runtime SHARED ${sources})
+target_link_libraries(warpsim_runtime PRIVATE warpsim_cuda_channel PkgConfig::zstd PkgConfig::lz4)
+target_link_options(warpsim_runtime PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map" "LINKER:--no-undefined" "LINKER:-Bsymbolic"
+  "LINKER:--wrap=__cxa_atexit" "LINKER:--wrap=__cxa_thread_atexit")
+
+# Empty libraries under CUDA's names and symbol versions keep the real ones from being loaded.
+function(warpsim_stand_in name version)
+  set(target warpsim_${name}${version})
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  file(CONFIGURE OUTPUT ${stem}.cpp CONTENT "")
+  file(CONFIGURE OUTPUT ${stem}.map CONTENT "lib${name}.so.${version} {};")
+  add_library(${target} SHARED ${stem}.cpp)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${stem}.map")
+  add_dependencies(warpsim_runtime ${target})
+endfunction()
+warpsim_stand_in(cudart 12)
+warpsim_stand_in(cudart 13)
+warpsim_stand_in(cuda 1)

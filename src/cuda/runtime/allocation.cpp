@@ -1,0 +1,137 @@
+// Allocating and freeing memory of every kind.
+
+#include "cuda/runtime/api.hpp"
+#include "cuda/runtime/copies.hpp"
+
+namespace warpsim::cuda {
+namespace {
+
+using Kind = exec::Allocation::Kind;
+
+constexpr size_t kPitchAlignment = 512;
+
+struct PointerAttributes {
+  enum class Type : int { unregistered, host, device, managed } type;
+  int device;
+  void* device_pointer;
+  void* host_pointer;
+};
+
+Status allocate(void** out, size_t bytes, Kind kind) {
+  return call([&](Runtime& runtime) {
+    give(out, nullptr);
+    if (bytes == 0) return;
+    const exec::Allocation* allocation = runtime.session.memory().allocate(Runtime::device(), bytes, {}, kind);
+    require(allocation != nullptr, Status::out_of_memory);
+    *out = pointer_to(allocation->address);
+    if (kind == Kind::managed) runtime.session.note("managed memory is timed as device memory; page faults and migration are not modelled.");
+  });
+}
+
+Status release(const void* pointer, bool is_pinned) {
+  return call([&](Runtime& runtime) {
+    if (pointer == nullptr) return;
+    const exec::Allocation* allocation = runtime.session.memory().find(address_of(pointer));
+    require(allocation != nullptr && (allocation->kind == Kind::pinned) == is_pinned);
+    runtime.session.synchronize();
+    require(runtime.session.memory().release(address_of(pointer)));
+  });
+}
+
+/// The allocation that gives GPUs access to the host's `pointer`, if any.
+const exec::Allocation* mapping_of(Runtime& runtime, const void* pointer) {
+  for (const auto& [address, allocation] : runtime.session.memory().allocations()) {
+    if (allocation.kind != Kind::device && address_of(pointer) - address_of(allocation.data) < allocation.size) return &allocation;
+  }
+  return nullptr;
+}
+
+void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
+  return pointer_to(mapping.address + (address_of(pointer) - address_of(mapping.data)));
+}
+
+}  // namespace
+
+WARPSIM_API Status cudaMalloc(void** out, size_t bytes) { return allocate(out, bytes, Kind::device); }
+WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) { return allocate(out, bytes, Kind::pinned); }
+WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned /*flags*/) { return cudaMallocHost(out, bytes); }
+WARPSIM_API Status cudaMallocManaged(void** out, size_t bytes, unsigned /*flags*/) { return allocate(out, bytes, Kind::managed); }
+WARPSIM_API Status cudaFree(void* pointer) { return release(pointer, false); }
+WARPSIM_API Status cudaFreeHost(void* pointer) { return release(pointer, true); }
+
+WARPSIM_API Status cudaMallocAsync(void** out, size_t bytes, void* /*stream*/) { return cudaMalloc(out, bytes); }
+WARPSIM_ALIAS(cudaMallocAsync, _ptsz);
+
+WARPSIM_API Status cudaFreeAsync(void* pointer, void* stream) {
+  bool in_graph = false;  // A graph may use the memory on every launch, so it keeps it.
+  const Status status = call([&](Runtime& runtime) { in_graph = runtime.stream(stream).capture != nullptr; });
+  return status != Status::success || in_graph ? status : cudaFree(pointer);
+}
+WARPSIM_ALIAS(cudaFreeAsync, _ptsz);
+
+WARPSIM_API Status cudaMallocPitch(void** out, size_t* pitch, size_t width, size_t height) {
+  *pitch = round_up(width, kPitchAlignment);
+  return cudaMalloc(out, *pitch * height);
+}
+
+WARPSIM_API Status cudaMalloc3D(PitchedPointer* out, Extent extent) {
+  *out = {nullptr, 0, extent.width, extent.height};
+  return cudaMallocPitch(&out->pointer, &out->pitch, extent.width, extent.height * extent.depth);
+}
+
+WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned /*flags*/) {
+  return call([&](Runtime& runtime) {
+    require(pointer != nullptr && bytes > 0);
+    require(mapping_of(runtime, pointer) == nullptr, Status::already_registered);
+    require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered, pointer) != nullptr, Status::out_of_memory);
+  });
+}
+
+WARPSIM_API Status cudaHostUnregister(void* pointer) {
+  return call([&](Runtime& runtime) {
+    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    require(mapping != nullptr && mapping->kind == Kind::registered, Status::not_registered);
+    runtime.session.synchronize();
+    runtime.session.memory().release(mapping->address);
+  });
+}
+
+WARPSIM_API Status cudaHostGetDevicePointer(void** out, void* pointer, unsigned /*flags*/) {
+  return call([&](Runtime& runtime) {
+    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    require(mapping != nullptr);
+    give(out, device_pointer(*mapping, pointer));
+  });
+}
+
+WARPSIM_API Status cudaPointerGetAttributes(PointerAttributes* out, void* pointer) {
+  using Type = PointerAttributes::Type;
+  return call([&](Runtime& runtime) {
+    if (const exec::Allocation* mapping = mapping_of(runtime, pointer)) {
+      return give(out, PointerAttributes{mapping->kind == Kind::managed ? Type::managed : Type::host, mapping->device,
+                                         device_pointer(*mapping, pointer), pointer});
+    }
+    const exec::Allocation* allocation = runtime.session.memory().find(address_of(pointer));
+    give(out, allocation != nullptr ? PointerAttributes{Type::device, allocation->device, pointer, nullptr}
+                                    : PointerAttributes{Type::unregistered, -2, nullptr, pointer});
+  });
+}
+
+WARPSIM_API Status cudaMemGetInfo(size_t* free, size_t* total) {
+  return call([&](Runtime& runtime) {
+    runtime.session.observe("dram.size");
+    give(total, runtime.profile().dram.size);
+    give(free, *total - runtime.session.memory().bytes_used(Runtime::device()));
+  });
+}
+
+// Managed memory never migrates here, as its allocation notes.
+WARPSIM_API Status cudaMemPrefetchAsync() { return accept(); }
+WARPSIM_ALIAS(cudaMemPrefetchAsync, _ptsz);
+WARPSIM_ALIAS(cudaMemPrefetchAsync, _v2);
+WARPSIM_API Status cudaMemAdvise() { return accept(); }
+WARPSIM_ALIAS(cudaMemAdvise, _v2);
+WARPSIM_API Status cudaStreamAttachMemAsync() { return accept(); }
+WARPSIM_ALIAS(cudaStreamAttachMemAsync, _ptsz);
+
+}  // namespace warpsim::cuda

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include "cuda/runtime/runtime.hpp"
+
+// The entry points have CUDA's binary interface, but are declared with warpsim's own types, so that
+// no CUDA header is needed to build them.
+#define WARPSIM_API extern "C" [[gnu::visibility("default")]]
+
+/// Gives `function` a second name, as CUDA does for a new version or a per-thread default stream.
+#define WARPSIM_ALIAS(function, suffix) \
+  WARPSIM_API [[gnu::alias(#function)]] decltype(function) function##suffix
+
+namespace warpsim::cuda {
+
+/// Makes the current call return `status` unless `condition` holds.
+inline void require(bool condition, Status status = Status::invalid_value) {
+  if (!condition) throw Refusal{status};
+}
+
+/// Writes a result through a pointer that the program passed.
+template <typename T, typename Value>
+void give(T* out, const Value& value) {
+  require(out != nullptr);
+  *out = static_cast<T>(value);
+}
+
+std::recursive_mutex& api_mutex();
+/// The calling thread's last error.
+Status& last_error();
+/// Turns the exception being handled into a status, or ends the run with it.
+Status handle_exception() noexcept;
+
+/// Runs the body of an API call, one thread at a time.
+template <typename Body>
+Status call(Body&& body) noexcept {
+  const std::lock_guard lock(api_mutex());
+  try {
+    body(Runtime::instance());
+    return Status::success;
+  } catch (...) {
+    return last_error() = handle_exception();
+  }
+}
+
+/// For calls that only give hints, or set up things that make no difference here.
+inline Status accept() noexcept {
+  return call([](Runtime&) {});
+}
+
+inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+inline void* pointer_to(uint64_t address) { return std::bit_cast<void*>(address); }
+
+}  // namespace warpsim::cuda

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cuda/runtime/runtime.hpp"
+
+namespace warpsim::cuda {
+
+/// GPU code that the program has handed over. It is unpacked when it is first used.
+struct Module {
+  const void* image = nullptr;  ///< A fat binary.
+  std::string name;
+  std::optional<uint32_t> id;  ///< In the session's catalog.
+
+  /// `wanted` is what the program is after, for the message if there is no PTX.
+  uint32_t load(Runtime& runtime, const std::string& wanted);
+};
+
+/// A kernel or a variable.
+struct Symbol {
+  Module* module = nullptr;
+  std::string name;
+  std::optional<int64_t> max_dynamic_shared;  ///< Set if a kernel has opted in to more than 48 KiB.
+};
+
+/// Symbols by the host address that stands for them. Registration comes before main, and must not
+/// start the simulator, since a program may end before it uses CUDA.
+std::map<const void*, Symbol>& symbols();
+
+struct Kernel {
+  Kernel(Runtime& runtime, const void* function);
+
+  Symbol& symbol;
+  uint32_t module;
+  sim::CatalogEntry& entry;
+
+  int64_t max_dynamic_shared() const;
+};
+
+const exec::Allocation& variable(Runtime& runtime, const void* symbol);
+
+/// Checks a launch and copies its arguments, from an array of pointers to them or else from `packed`.
+Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 block, size_t shared_bytes,
+                    void* const* arguments, bool cooperative = false, std::string_view packed = {});
+
+}  // namespace warpsim::cuda

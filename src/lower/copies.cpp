@@ -1,0 +1,108 @@
+#include "lower/copies.hpp"
+
+#include <numeric>
+
+namespace warpsim::lower {
+
+using ptx::Opcode;
+
+Copies::Copies(const Ir& ir)
+    : ir_(ir),
+      free_(ir.kernel.instructions.size()),
+      constant_(ir.kernel.registers.size()),
+      reads_as_address_(ir.kernel.registers.size()),
+      merged_into_(ir.kernel.registers.size()) {
+  std::iota(merged_into_.begin(), merged_into_.end(), 0);
+  for (const ptx::Instruction& instruction : ir.kernel.instructions) {
+    if (instruction.accesses_memory() && instruction.src[0].is_reg()) {
+      ++reads_as_address_[instruction.src[0].id];
+    }
+  }
+  for (const ptx::Block& block : ir.kernel.blocks) {
+    for (const ptx::Instruction& instruction : ir.kernel.instructions_of(block)) consider(instruction);
+  }
+}
+
+Reg Copies::root(Reg reg) const {
+  while (merged_into_[reg] != reg) reg = merged_into_[reg];
+  return reg;
+}
+
+bool Copies::is_constant(const ptx::Operand& operand) const {
+  if (operand.is_special()) {
+    return operand.special() == ptx::Special::ntid || operand.special() == ptx::Special::nctaid;
+  }
+  return !operand.is_reg() || constant_[operand.id];
+}
+
+std::optional<Reg> Copies::holder(const ptx::Operand& operand) const {
+  if (!operand.is_reg() || constant_[operand.id]) return std::nullopt;
+  return root(operand.id);
+}
+
+bool Copies::makes_constant(const ptx::Instruction& instruction) const {
+  const Opcode opcode = instruction.opcode;
+  const bool passes_value = opcode == Opcode::mov || opcode == Opcode::cvta ||
+                            opcode == Opcode::createpolicy ||
+                            (opcode == Opcode::ld && instruction.space == ptx::Space::param) ||
+                            copied_operand(instruction) != nullptr;
+  return passes_value &&
+         std::ranges::all_of(instruction.src, [&](const auto& operand) { return is_constant(operand); }) &&
+         std::ranges::all_of(instruction.dst, [&](const auto& operand) {
+           return !operand.is_reg() || ir_.uses[operand.id].writes == 1;
+         });
+}
+
+const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) const {
+  if (instruction.dst.size() != 1 || !instruction.dst[0].is_reg() || instruction.src.empty()) {
+    return nullptr;
+  }
+  const ptx::Operand* first = instruction.src.data();
+  const ptx::Type type = instruction.type();
+  const Reg result = instruction.dst[0].id;
+  switch (instruction.opcode) {
+    case Opcode::mov: return instruction.src.size() == 1 ? first : nullptr;
+    case Opcode::cvta: return instruction.space == ptx::Space::global || instruction.has("to") ? first : nullptr;
+    case Opcode::neg:
+    case Opcode::abs: return ptx::is_float(type) ? first : nullptr;
+    case Opcode::not_: return type == ptx::Type::pred ? first : nullptr;
+    case Opcode::cvt: {
+      const bool resizes = !ptx::is_float(type) && !ptx::is_float(instruction.types[1]) &&
+                           instruction.modifiers.empty();
+      return resizes ? first : nullptr;
+    }
+    case Opcode::add: {
+      const bool only_an_address = reads_as_address_[result] == ir_.uses[result].reads;
+      if (!only_an_address || ptx::is_float(type)) return nullptr;
+      if (ptx::constant_value(instruction.src[1], ir_.uses)) return first;
+      return ptx::constant_value(*first, ir_.uses) ? first + 1 : nullptr;
+    }
+    default: return nullptr;
+  }
+}
+
+void Copies::consider(const ptx::Instruction& instruction) {
+  if (instruction.guard.is_reg() || instruction.dst.empty()) return;
+  auto is_free = free_[&instruction - ir_.kernel.instructions.data()];
+  if (makes_constant(instruction)) {
+    instruction.for_each_write([&](Reg reg) { constant_[reg] = true; });
+    is_free = true;
+    return;
+  }
+  const ptx::Operand* source = copied_operand(instruction);
+  if (source == nullptr || !source->is_reg() || constant_[source->id]) return;
+  const Reg from = root(source->id);
+  const Reg to = root(instruction.dst[0].id);
+  const ptx::RegisterUse& use = ir_.uses[source->id];
+  if (ir_.uses[instruction.dst[0].id].writes == 1) {
+    merged_into_[to] = from;
+    is_free = true;
+  } else if (instruction.opcode == Opcode::mov && use.writes == 1 &&
+             (use.reads == 1 || use.writer->opcode != Opcode::mov)) {
+    // The copy into a loop's or a join's variable: its producer writes there instead.
+    merged_into_[from] = to;
+    is_free = true;
+  }
+}
+
+}  // namespace warpsim::lower

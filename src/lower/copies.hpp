@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "lower/ir.hpp"
+
+namespace warpsim::lower {
+
+/// The PTX instructions that cost nothing on a card: constants that become operands, copies that
+/// register allocation removes, and offsets, signs and extensions that fold into their users.
+class Copies {
+ public:
+  explicit Copies(const Ir& ir);
+
+  bool is_free(const ptx::Instruction& instruction) const {
+    return free_[&instruction - ir_.kernel.instructions.data()];
+  }
+
+  /// The register that holds the operand; nothing if it is a constant.
+  std::optional<Reg> holder(const ptx::Operand& operand) const;
+
+ private:
+  bool is_constant(const ptx::Operand& operand) const;
+  bool makes_constant(const ptx::Instruction& instruction) const;
+  /// The source that the result can share a register with, if any.
+  const ptx::Operand* copied_operand(const ptx::Instruction& instruction) const;
+  void consider(const ptx::Instruction& instruction);
+  Reg root(Reg reg) const;
+
+  const Ir& ir_;
+  std::vector<bool> free_, constant_;
+  std::vector<uint32_t> reads_as_address_;
+  std::vector<Reg> merged_into_;
+};
+
+}  // namespace warpsim::lower

@@ -1,0 +1,95 @@
+#include "lower/cursor.hpp"
+
+#include "base/error.hpp"
+
+namespace warpsim::lower {
+
+using trace::Item;
+using trace::ItemKind;
+using trace::Word;
+
+void Cursor::start(const Program& program, const trace::BlockTrace& block, size_t warp) {
+  program_ = &program;
+  block_ = &block;
+  warp_ = warp;
+  next_segment_ = 0;
+  position_ = end_ = nullptr;
+  ptx_instructions_ = 0;
+  items_.resize(program.most_items);
+}
+
+void Cursor::fail_mismatch() { fail("the trace does not match its PTX"); }
+
+void Cursor::load_next_segment() {
+  const std::vector<trace::Segment>& segments = block_->segments(warp_);
+  std::span<const Word> words = block_->tail(warp_);
+  std::vector<Word> loaded;
+  if (const size_t index = next_segment_++; index < segments.size()) {
+    const trace::Segment& segment = segments[index];
+    if (segment.file) loaded = trace::read_items(*segment.file, segment.extent);
+    words = segment.file ? loaded : segment.words;
+  }
+  if (position_ != end_) {
+    std::vector<Word> joined;
+    joined.reserve(end_ - position_ + words.size());
+    joined.assign(position_, end_);
+    joined.insert(joined.end(), words.begin(), words.end());
+    loaded = std::move(joined);
+  }
+  if (!loaded.empty()) words = buffer_ = std::move(loaded);
+  position_ = words.data();
+  end_ = position_ + words.size();
+}
+
+Cursor::Match Cursor::match(const Region& region) {
+  const Word* at = position_;
+  const LaneMask lanes = Item(at).lanes();
+  const Word** slot = items_.data();
+  uint64_t instructions = 0;
+  for (const Region::Member& member : region.members) {
+    if (at == end_ && has_more_segments()) return Match::needs_more;
+    const Item step(at);
+    if (at == end_ || step.kind() != ItemKind::step || step.block() != member.block) {
+      if (!member.optional) return Match::no;
+      slot = std::fill_n(slot, member.items, nullptr);
+      continue;
+    }
+    if (!member.optional && step.lanes() != lanes) return Match::no;
+    at += step.size();
+    instructions += member.ptx_instructions;
+    for (const Word** end = slot + member.items; slot != end; ++slot) {
+      if (at == end_) return Match::no;
+      *slot = at;
+      at += Item(at).size();
+      if (is_edges(at)) at += Item(at).size();
+    }
+  }
+  position_ = at;
+  region_ = &region;
+  lanes_ = lanes;
+  ptx_instructions_ += instructions;
+  return Match::yes;
+}
+
+Cursor::Status Cursor::advance() {
+  for (;;) {
+    if (position_ == end_) {
+      if (!has_more_segments()) return block_->is_complete() ? Status::finished : Status::starved;
+      load_next_segment();
+      continue;
+    }
+    const Word block = Item(position_).block();
+    if (block >= program_->region_at.size() || program_->region_at[block] == kNoItem) fail_mismatch();
+    const Region* region = &program_->regions[program_->region_at[block]];
+    Match outcome = match(*region);
+    while (outcome == Match::no && region->has_fallback) outcome = match(*++region);
+    if (outcome == Match::no) fail_mismatch();
+    if (outcome == Match::needs_more) {
+      load_next_segment();
+    } else if (region->first_op != region->end_op) {
+      return Status::entered;
+    }
+  }
+}
+
+}  // namespace warpsim::lower

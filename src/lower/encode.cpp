@@ -1,0 +1,148 @@
+// Flattens the regions into operations, and works out what ptxas writes into each instruction's
+// control bits: how long its warp stalls after it, and which operands the reuse cache keeps.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "base/bits.hpp"
+#include "base/text.hpp"
+#include "lower/ir.hpp"
+
+namespace warpsim::lower {
+namespace {
+
+constexpr size_t kReusePositions = 3;
+
+class RegionEncoder {
+ public:
+  RegionEncoder(Ir& ir, IrRegion& region) : ir_(ir), region_(region), ops_(ir.program.ops) {}
+
+  void run() {
+    region_.rule.first_op = ops_.size();
+    balance_pipelines();
+    for (const Instruction& instruction : region_.code) {
+      add(instruction);
+      if (!instruction.slow_code.empty()) add_slow_path(instruction);
+    }
+    stall_for_successors();
+    region_.rule.end_op = ops_.size();
+  }
+
+ private:
+  /// Moves flexible instructions to the FP32 pipeline, as IMADs, while that has less to do.
+  void balance_pipelines() {
+    std::array<int, kUnits> loads{};
+    const auto load = [&](const Cost& cost) -> int& { return loads[static_cast<size_t>(cost.unit)]; };
+    for (const Instruction& instruction : region_.code) load(instruction.cost) += instruction.cost.occupancy;
+    const Cost moved = cost_of(Family::multiply, ir_.profile);
+    for (Instruction& instruction : region_.code) {
+      if (instruction.family != Family::flexible || load(moved) + moved.occupancy >= load(instruction.cost)) continue;
+      load(instruction.cost) -= instruction.cost.occupancy;
+      load(moved) += moved.occupancy;
+      instruction.cost = moved;
+    }
+  }
+
+  void add(const Instruction& instruction) {
+    int start = last_issue_ + (previous_ != nullptr && can_pair(instruction) ? 0 : 1);
+    for (const Reg reg : instruction.reads) {
+      if (const auto found = ready_at_.find(reg); found != ready_at_.end()) start = std::max(start, found->second);
+    }
+    paired_ = previous_ != nullptr && start == last_issue_;
+    if (previous_ != nullptr) ops_[previous_op_].stall = start - last_issue_;
+    last_issue_ = start;
+    for (const Reg reg : instruction.writes) {
+      ready_at_[reg] = start + (instruction.cost.variable ? 1 : instruction.cost.latency);
+    }
+    previous_op_ = ops_.size();
+    push(instruction).bank_reads = {bank_reads(instruction, false), bank_reads(instruction, true)};
+    previous_ = &instruction;
+  }
+
+  Op& push(const Instruction& instruction) {
+    Op& op = ops_.emplace_back(instruction.op);
+    op.unit = instruction.cost.unit;
+    op.occupancy = instruction.cost.occupancy;
+    op.latency = instruction.cost.latency;
+    ir_.program.notes.push_back({instruction.mnemonic, instruction.origin->line});
+    return op;
+  }
+
+  bool can_pair(const Instruction& second) const {
+    return ir_.profile.sm.dispatch_width > 1 && !paired_ && previous_->cost.unit != second.cost.unit &&
+           previous_->family != Family::control;
+  }
+
+  /// A 64-bit value is in two neighbouring banks. Only the arithmetic pipelines read operands in
+  /// step with issue; the others collect theirs later.
+  uint16_t bank_reads(const Instruction& instruction, bool after_own_warp) const {
+    if (instruction.cost.variable || instruction.family == Family::tensor) return 0;
+    const bool reuses = after_own_warp && ir_.profile.sm.register_reuse && previous_ != nullptr &&
+                        !previous_->cost.variable;
+    const Regs& reads = instruction.reads;
+    uint16_t counts = 0;
+    for (size_t position = 0; position < std::min(reads.size(), kReusePositions); ++position) {
+      const Reg reg = reads[position];
+      const bool is_kept = reuses && position < previous_->reads.size() && previous_->reads[position] == reg &&
+                           std::ranges::find(previous_->writes, reg) == previous_->writes.end();
+      if (is_kept || std::ranges::find(reads, reg) != reads.begin() + static_cast<ptrdiff_t>(position)) continue;
+      // Integer pipelines work on a 64-bit value's halves in separate instructions.
+      const int words = std::min<int>(ir_.register_words[reg], instruction.family == Family::fp64 ? 2 : 1);
+      for (int word = 0; word < words; ++word) {
+        counts += 1 << 4 * ((ir_.bank_of[reg] + word) % ir_.profile.sm.register_banks);
+      }
+    }
+    return counts;
+  }
+
+  /// A subroutine that is seldom entered, as one chain of dependent instructions.
+  void add_slow_path(const Instruction& branch) {
+    const std::vector<std::string_view> steps = words_of(branch.slow_code);
+    ops_.back().detail = steps.size();
+    for (const std::string_view step : steps) {
+      const Instruction instruction = ir_.make(step, branch.origin);
+      const bool jumps = instruction.family == Family::control;
+      push(instruction).stall = jumps ? ir_.profile.sm.branch_latency : instruction.cost.latency;
+    }
+  }
+
+  /// The last instruction waits for results that the next region could use too early.
+  void stall_for_successors() {
+    if (previous_ == nullptr) return;
+    int stall = 1;
+    for (const uint32_t next : ir_.successors(region_)) {
+      const Instructions& code = ir_.regions[next].code;
+      for (const auto& [reg, ready] : ready_at_) {
+        const int remaining = ready - last_issue_;
+        int lead = 0;
+        for (auto user = code.begin(); user != code.end() && lead < remaining; ++user) {
+          if (std::ranges::find(user->reads, reg) != user->reads.end()) break;
+          lead += user->family == Family::tensor ? ceil_div(user->cost.occupancy, kSlotsPerCycle) : 1;
+        }
+        stall = std::max(stall, remaining - lead);
+      }
+    }
+    ops_[previous_op_].stall = stall;
+  }
+
+  Ir& ir_;
+  IrRegion& region_;
+  std::vector<Op>& ops_;
+  boost::unordered_flat_map<Reg, int> ready_at_;
+  const Instruction* previous_ = nullptr;
+  size_t previous_op_ = 0;
+  int last_issue_ = 0;
+  bool paired_ = false;
+};
+
+}  // namespace
+
+void encode(Ir& ir) {
+  for (IrRegion& region : ir.regions) {
+    RegionEncoder(ir, region).run();
+    ir.program.most_items = std::max(ir.program.most_items, region.rule.items());
+    ir.program.regions.push_back(region.rule);
+  }
+  ir.program.local_bytes = ir.kernel.local_bytes;
+}
+
+}  // namespace warpsim::lower

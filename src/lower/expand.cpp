@@ -1,0 +1,206 @@
+// The machine code of arithmetic. The longer recipes give the number, kind and order of the
+// instructions that ptxas 13.0 emits for sm_80.
+
+#include <bit>
+
+#include "lower/selector.hpp"
+
+namespace warpsim::lower {
+namespace {
+
+using ptx::Opcode;
+using ptx::Type;
+
+constexpr std::string_view kDivide32 =
+    "I2F MUFU ~MOV IADD F2I IMAD IMAD.HI IMAD.HI MOV IMAD ISETP ~ISETP IADD ~IADD ISETP IADD LOP3";
+constexpr std::string_view kSignedDivide32 =
+    "IABS ~IABS I2F MUFU ~IABS IADD F2I ~LOP3 ~ISETP ~MOV MOV IMAD ~MOV IMAD.HI IMAD.HI IMAD ISETP "
+    "IADD ~IADD ~ISETP ISETP IADD MOV LOP3";
+constexpr std::string_view kDivide64 =
+    "MOV CALL IADD ISETP IADD SEL SEL I2F.64 MUFU IADD F2I.64 IMAD.WIDE IMAD IADD IMAD IMAD.HI IMAD "
+    "MOV IMAD IMAD.WIDE IMAD.HI IMAD.HI IADD IMAD IMAD.WIDE IADD IMAD IADD IMAD IMAD.HI IMAD IADD "
+    "IMAD.WIDE IMAD.HI IMAD IMAD.HI IADD IMAD IMAD.HI IADD IMAD.WIDE IMAD IMAD.HI IMAD.HI IADD "
+    "IMAD.WIDE IADD IMAD ISETP IADD SEL SEL ISETP IADD SEL SEL IADD SEL SEL RET";
+constexpr std::string_view kSlowSingle =
+    "MOV CALL SHF SHF LOP3 LOP3 IADD IADD ISETP ISETP BRA FSETP FSETP PLOP3 BRA LOP3 BRA FSETP FSETP "
+    "BRA LOP3 PLOP3 BRA LOP3 MOV RET";
+constexpr std::string_view kSlowDouble =
+    "MOV CALL FSETP LOP3 FSETP LOP3 LOP3 LOP3 DMUL ISETP MUFU SEL SEL LOP3 LOP3 DFMA DFMA DFMA DFMA "
+    "DFMA IADD ISETP DMUL DFMA DFMA BRA DSETP BRA DSETP BRA ISETP BRA LOP3 MOV MOV RET";
+
+Recipe single_recipe(const ptx::Instruction& instruction) {
+  const bool exact = instruction.has_slow_path();
+  // Without .ftz, subnormal operands are scaled on the way in and out.
+  const std::string_view function = instruction.has("ftz") ? "MUFU" : "FSETP FMUL MUFU FMUL";
+  switch (instruction.opcode) {
+    case Opcode::add:
+    case Opcode::sub:
+    case Opcode::neg:
+    case Opcode::abs: return {"FADD"};
+    case Opcode::mul: return {"FMUL"};
+    case Opcode::mad:
+    case Opcode::fma: return {"FFMA"};
+    case Opcode::min:
+    case Opcode::max: return {"FMNMX"};
+    case Opcode::div:
+      if (exact) return {"MUFU ~FCHK FFMA FFMA FFMA FFMA FFMA", kSlowSingle};
+      return {instruction.has("ftz") && instruction.has("approx") ? "MUFU FMUL" : "FSETP FMUL ~FMUL MUFU FMUL"};
+    case Opcode::rcp: return exact ? Recipe{"~IADD ~LOP3 ~ISETP MUFU FFMA FADD FFMA", kSlowSingle} : Recipe{function};
+    case Opcode::sqrt: return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowSingle} : Recipe{function};
+    case Opcode::sin:
+    case Opcode::cos: return {"FMUL MUFU"};
+    case Opcode::tanh: return {"MUFU"};
+    case Opcode::copysign: return {"LOP3"};
+    case Opcode::testp: return {"FSETP"};
+    default: return {function};
+  }
+}
+
+Recipe double_recipe(const ptx::Instruction& instruction) {
+  switch (instruction.opcode) {
+    case Opcode::add:
+    case Opcode::sub:
+    case Opcode::neg:
+    case Opcode::abs: return {"DADD"};
+    case Opcode::mul: return {"DMUL"};
+    case Opcode::mad:
+    case Opcode::fma: return {"DFMA"};
+    case Opcode::min:
+    case Opcode::max: return {"DSETP ~MOV ~FSEL ~LOP3 SEL"};
+    case Opcode::copysign: return {"LOP3"};
+    case Opcode::testp: return {"DSETP"};
+    default: break;
+  }
+  if (!instruction.has_slow_path()) {
+    return {instruction.has("ftz") ? "MUFU" : "MUFU ~IADD ~ISETP DMUL DFMA DFMA DMUL DFMA"};
+  }
+  if (instruction.opcode == Opcode::sqrt) {
+    return {"~MOV ~MOV ~IADD ~ISETP MUFU DMUL DFMA DFMA ~DMUL DFMA DMUL ~IADD DFMA DFMA", kSlowDouble};
+  }
+  if (instruction.opcode == Opcode::rcp) return {"MUFU ~IADD ~FSETP DFMA DFMA DFMA DFMA DFMA", kSlowDouble};
+  return {"~MOV ~FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA DFMA FFMA FSETP", kSlowDouble};
+}
+
+Recipe half_recipe(const ptx::Instruction& instruction) {
+  const bool pair = instruction.type() != ptx::element_of(instruction.type());
+  switch (instruction.opcode) {
+    case Opcode::mul: return {"HMUL2"};
+    case Opcode::fma: return {"HFMA2"};
+    case Opcode::min:
+    case Opcode::max: return {"HMNMX2"};
+    case Opcode::ex2:
+    case Opcode::tanh: return {pair ? "MUFU ~MUFU PRMT" : "MUFU"};
+    default: return {"HADD2"};
+  }
+}
+
+Recipe division_recipe(const ptx::Instruction& instruction, const Ir& ir) {
+  const bool is_signed = ptx::is_signed(instruction.type());
+  if (instruction.has_slow_path()) return {kDivide32, kDivide64};
+  if (const std::optional<int64_t> divisor = ptx::constant_value(instruction.src[1], ir.uses)) {
+    const bool remainder = instruction.opcode == Opcode::rem;
+    return {remainder ? "IMAD.HI SHF LEA IMAD" : is_signed ? "IMAD.HI SHF LEA" : "IMAD.HI SHF"};
+  }
+  return {is_signed ? kSignedDivide32 : kDivide32};
+}
+
+/// Before Volta, the multiplier is 16 bits wide.
+Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
+  const int bits = ptx::bits_of(instruction.type());
+  const bool has_imad = ir.profile.architecture >= 70;
+  const std::optional<int64_t> factor = ptx::constant_value(instruction.src[1], ir.uses);
+  if (bits == 16 || instruction.opcode == Opcode::mul24 || instruction.opcode == Opcode::mad24) return {"IMAD"};
+  if (bits == 64 && instruction.has("hi")) return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
+  if (bits == 64) return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD" : "XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD ~XMAD IADD3 IADD3"};
+  if (instruction.has("lo")) return {has_imad ? "IMAD" : factor ? "XMAD XMAD" : "XMAD ~XMAD XMAD"};
+  if (has_imad) return {instruction.has("hi") ? "IMAD.HI" : "IMAD.WIDE"};
+  if (factor && instruction.has("wide") && std::has_single_bit(static_cast<uint64_t>(*factor))) {
+    return {"~SHF SHL"};
+  }
+  return {"XMAD ~XMAD ~XMAD XMAD IADD3"};
+}
+
+Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
+  const bool wide = ptx::bits_of(instruction.type()) == 64;
+  const auto by_width = [&](std::string_view narrow, std::string_view doubled) {
+    return Recipe{wide ? doubled : narrow};
+  };
+  const Opcode opcode = instruction.opcode;
+  if (opcode <= Opcode::subc || opcode == Opcode::neg) return by_width("IADD", "~IADD3 IADD.X");
+  if (opcode <= Opcode::mad24) return product_recipe(instruction, ir);
+  switch (opcode) {
+    case Opcode::div:
+    case Opcode::rem: return division_recipe(instruction, ir);
+    case Opcode::sad: return {"VABSDIFF"};
+    case Opcode::abs: return by_width("IABS", "~IADD3 ~ISETP IADD.X ~SEL SEL");
+    case Opcode::min:
+    case Opcode::max: return by_width("IMNMX", "ISETP ISETP ~SEL SEL");
+    case Opcode::dp4a:
+    case Opcode::dp2a: return {"IDP"};
+    case Opcode::cnot: return {"ISETP SEL"};
+    case Opcode::shl: return by_width("SHL", "~SHF SHL");
+    case Opcode::shr:
+    case Opcode::shf: return by_width("SHF", "~SHF SHF");
+    case Opcode::popc: return by_width("POPC", "POPC ~POPC IADD");
+    case Opcode::clz: return by_width("FLO IADD", "ISETP SEL FLO IADD ~IADD IADD");
+    case Opcode::bfind: return by_width("FLO", "ISETP SEL FLO IADD");
+    case Opcode::brev: return by_width("BREV", "~BREV BREV");
+    case Opcode::fns: return {"SHF LOP3 POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL IADD"};
+    case Opcode::bfe: return ir.profile.architecture < 70 ? Recipe{"BFE"} : by_width("SHF SGXT", "~SHF SHF ~LOP3 LOP3");
+    case Opcode::bfi: return ir.profile.architecture < 70 ? Recipe{"BFI"} : by_width("SHL LOP3", "~SHF SHL ~LOP3 LOP3");
+    case Opcode::bmsk: return {"BMSK"};
+    case Opcode::szext: return {"SGXT"};
+    case Opcode::prmt: return {"PRMT"};
+    default: return instruction.type() == Type::pred ? Recipe{"PLOP3"} : by_width("LOP3", "~LOP3 LOP3");
+  }
+}
+
+Recipe comparison_recipe(Type type, bool yields_number) {
+  if (type == Type::f64) return {yields_number ? "DSETP SEL" : "DSETP"};
+  if (ptx::is_half(type)) return {"HSETP2"};
+  if (type == Type::f32) return {"FSETP"};
+  if (ptx::bits_of(type) == 64) return {yields_number ? "ISETP ISETP SEL" : "ISETP ISETP"};
+  return {yields_number ? "ISETP SEL" : "ISETP"};
+}
+
+Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
+  const Type to = instruction.types[0];
+  const Type from = instruction.types[1];
+  const bool wide = ptx::bits_of(to) == 64 || ptx::bits_of(from) == 64;
+  if (!ptx::is_float(from)) return {!ptx::is_float(to) ? "PRMT" : wide ? "I2F.64" : "I2F"};
+  if (!ptx::is_float(to)) return {wide ? "F2I.64" : "F2I"};
+  if (instruction.has_any({"rni", "rzi", "rmi", "rpi"})) return {wide ? "FRND.64" : "FRND"};
+  if (wide) return {"F2F.64"};
+  if (to == from) return {"FADD"};
+  if (to == Type::f32) return {from == Type::f16 ? "HADD2" : "PRMT"};
+  return {ir.profile.architecture >= 80 ? "F2FP" : "F2F"};
+}
+
+}  // namespace
+
+Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
+  const Type type = instruction.type();
+  const bool wide = ptx::bits_of(type) == 64;
+  switch (instruction.opcode) {
+    case Opcode::set: return comparison_recipe(instruction.types[1], true);
+    case Opcode::setp: return comparison_recipe(type, false);
+    case Opcode::selp: return {wide ? "~SEL SEL" : "SEL"};
+    case Opcode::slct: return {wide ? "ISETP ~SEL SEL" : "ISETP SEL"};
+    case Opcode::cvt: return conversion_recipe(instruction, ir);
+    case Opcode::cvta: return {"~IADD3 IADD.X"};
+    case Opcode::isspacep: return {"ISETP"};
+    case Opcode::vote:
+    case Opcode::activemask: return {"VOTE"};
+    case Opcode::mov:
+      if (instruction.src[0].is_special()) return {"S2R"};
+      return {type == Type::pred ? "PLOP3" : wide && instruction.src.size() == instruction.dst.size() ? "~MOV MOV" : "MOV"};
+    default: break;
+  }
+  if (instruction.opcode > Opcode::prmt) return {"MOV"};
+  if (!ptx::is_float(type)) return integer_recipe(instruction, ir);
+  return type == Type::f32   ? single_recipe(instruction)
+         : type == Type::f64 ? double_recipe(instruction)
+                             : half_recipe(instruction);
+}
+
+}  // namespace warpsim::lower

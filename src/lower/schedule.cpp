@@ -1,0 +1,182 @@
+// Reorders each region so that long latencies start early, without using many more registers.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <set>
+
+#include "lower/ir.hpp"
+
+namespace warpsim::lower {
+namespace {
+
+/// With this many registers, which is 32 less those that ptxas keeps, an SM can still be full.
+constexpr int kFreeRegisters = 27;
+/// No instruction moves further ahead than this, which also bounds the time spent here.
+constexpr size_t kReach = 160;
+
+class ListScheduler {
+ public:
+  ListScheduler(const Ir& ir, const Instructions& code) : ir_(ir), code_(code), nodes_(code.size()) {
+    for (uint32_t i = 0; i < code.size(); ++i) {
+      add_register_edges(i);
+      add_memory_edges(i);
+    }
+    for (uint32_t i = code.size(); i-- > 0;) {
+      nodes_[i].height = code[i].writes.empty() ? 1 : code[i].cost.latency;
+      for (const Edge& edge : nodes_[i].followers) {
+        nodes_[i].height = std::max(nodes_[i].height, edge.delay + nodes_[edge.to].height);
+      }
+    }
+  }
+
+  Instructions run(const std::vector<Reg>& live_in, const std::vector<Reg>& live_out, int budget) {
+    for (const Reg reg : live_out) ++state_[reg].reads_left;
+    for (const Reg reg : live_in) set_live(reg, true);
+    for (uint32_t i = 0; i < nodes_.size(); ++i) {
+      if (nodes_[i].unplaced_before == 0) ready_.insert(i);
+    }
+    Instructions result;
+    while (!ready_.empty()) {
+      const uint32_t next = choose(budget);
+      place(next);
+      result.push_back(code_[next]);
+    }
+    return result;
+  }
+
+ private:
+  struct Edge {
+    uint32_t to;
+    int delay;
+  };
+  struct Node {
+    std::vector<Edge> followers;
+    int unplaced_before = 0;
+    int earliest = 0;
+    int height = 0;  ///< The latency from here to the region's end.
+  };
+  /// A register or a memory space: who wrote it last, and who has read it since.
+  struct Resource {
+    std::optional<uint32_t> writer;
+    std::vector<uint32_t> readers;
+    int reads_left = 0;
+    bool live = false;
+  };
+
+  void add_edge(uint32_t from, uint32_t to, int delay) {
+    if (from == to) return;
+    nodes_[from].followers.push_back({to, delay});
+    ++nodes_[to].unplaced_before;
+  }
+
+  void read(Resource& resource, uint32_t i, bool waits_for_result) {
+    if (resource.writer) add_edge(*resource.writer, i, waits_for_result ? code_[*resource.writer].cost.latency : 1);
+    resource.readers.push_back(i);
+    ++resource.reads_left;
+  }
+
+  void write(Resource& resource, uint32_t i) {
+    if (resource.writer) add_edge(*resource.writer, i, 1);
+    for (const uint32_t reader : resource.readers) add_edge(reader, i, 1);
+    resource.readers.clear();
+    resource.writer = i;
+  }
+
+  void add_register_edges(uint32_t i) {
+    for (const Reg reg : code_[i].reads) read(state_[reg], i, true);
+    for (const Reg reg : code_[i].writes) write(state_[reg], i);
+    if (!code_[i].ends_region()) return;
+    for (uint32_t earlier = 0; earlier < i; ++earlier) add_edge(earlier, i, 1);
+  }
+
+  /// A load passes other loads, and stores to other spaces. Nothing passes what synchronises.
+  void add_memory_edges(uint32_t i) {
+    const Instruction& instruction = code_[i];
+    const ptx::Instruction& origin = *instruction.origin;
+    const bool orders_all = instruction.family == Family::control || origin.opcode == ptx::Opcode::cp ||
+                            origin.opcode == ptx::Opcode::mbarrier;
+    if (!orders_all && (instruction.family != Family::memory || instruction.op.item == kNoItem ||
+                        instruction.op.flags.read_only)) {
+      return;
+    }
+    const bool is_strong = origin.has_any({"volatile", "relaxed", "acquire"});
+    for (const ptx::Space space : {ptx::Space::global, ptx::Space::shared, ptx::Space::local}) {
+      if (!orders_all && origin.space != space && origin.space != ptx::Space::generic) continue;
+      Resource& memory = spaces_[static_cast<size_t>(space)];
+      orders_all || is_strong || origin.writes_memory() ? write(memory, i) : read(memory, i, false);
+    }
+  }
+
+  int growth(uint32_t i) {
+    int words = 0;
+    for (const Reg reg : code_[i].writes) words += state_[reg].live ? 0 : ir_.register_words[reg];
+    for (const Reg reg : code_[i].reads) words -= state_[reg].reads_left == 1 ? ir_.register_words[reg] : 0;
+    return words;
+  }
+
+  int start_of(uint32_t i) const {
+    const Instruction& instruction = code_[i];
+    const int unit_free = instruction.family == Family::flexible ? 0 : unit_free_[static_cast<size_t>(instruction.cost.unit)];
+    return std::max({nodes_[i].earliest, unit_free, now_});
+  }
+
+  /// What can start soonest, and of those the most urgent. Source order is the way out of a
+  /// shortage of registers.
+  uint32_t choose(int budget) {
+    const uint32_t oldest = *ready_.begin();
+    uint32_t best = oldest;
+    const auto key = [&](uint32_t i) { return std::pair(start_of(i), -nodes_[i].height); };
+    for (const uint32_t i : ready_) {
+      if (i > oldest + kReach) break;
+      if (key(i) >= key(best)) continue;
+      const int words = growth(i);
+      if (words <= 0 || pressure_ + words <= budget) best = i;
+    }
+    return best;
+  }
+
+  void place(uint32_t i) {
+    const Instruction& instruction = code_[i];
+    const int start = start_of(i);
+    now_ = start + 1;
+    unit_free_[static_cast<size_t>(instruction.cost.unit)] = start + instruction.cost.occupancy / kSlotsPerCycle;
+    for (const Reg reg : instruction.reads) set_live(reg, --state_[reg].reads_left > 0);
+    for (const Reg reg : instruction.writes) set_live(reg, state_[reg].reads_left > 0);
+    ready_.erase(i);
+    for (const Edge& edge : nodes_[i].followers) {
+      Node& follower = nodes_[edge.to];
+      follower.earliest = std::max(follower.earliest, start + edge.delay);
+      if (--follower.unplaced_before == 0) ready_.insert(edge.to);
+    }
+  }
+
+  void set_live(Reg reg, bool live) {
+    if (std::exchange(state_[reg].live, live) != live) pressure_ += (live ? 1 : -1) * ir_.register_words[reg];
+  }
+
+  const Ir& ir_;
+  const Instructions& code_;
+  std::vector<Node> nodes_;
+  boost::unordered_flat_map<Reg, Resource> state_;
+  std::array<Resource, 4> spaces_;
+  std::set<uint32_t> ready_;
+  std::array<int, kUnits> unit_free_{};
+  int now_ = 0;
+  int pressure_ = 0;
+};
+
+}  // namespace
+
+void schedule(Ir& ir) {
+  const LiveSets live(ir);
+  // Registers are allocated for the whole kernel, so every region may use what the worst one needs.
+  int budget = kFreeRegisters;
+  for (size_t i = 0; i < ir.regions.size(); ++i) {
+    budget = std::max(budget, peak_pressure(ir, ir.regions[i].code, live.out[i]));
+  }
+  for (size_t i = 0; i < ir.regions.size(); ++i) {
+    Instructions& code = ir.regions[i].code;
+    code = ListScheduler(ir, code).run(live.in[i], live.out[i], budget);
+  }
+}
+
+}  // namespace warpsim::lower

@@ -1,0 +1,134 @@
+// Chooses machine instructions for each PTX instruction.
+
+#include "base/text.hpp"
+#include "lower/selector.hpp"
+#include "trace/items.hpp"
+
+namespace warpsim::lower {
+
+using ptx::Opcode;
+
+Regs Selector::holders(std::span<const ptx::Operand> operands) const {
+  Regs regs;
+  for (const ptx::Operand& operand : operands) {
+    if (const std::optional<Reg> reg = copies_.holder(operand)) regs.push_back(*reg);
+  }
+  return regs;
+}
+
+Instruction& Selector::emit(std::string_view mnemonic, Regs writes, Regs reads) {
+  if (const std::optional<Reg> guard = copies_.holder(source_->guard)) reads.push_back(*guard);
+  return region_.code.emplace_back(ir_.make(mnemonic, source_, std::move(writes), std::move(reads)));
+}
+
+Instruction& Selector::emit(std::string_view mnemonic, Action action, Regs writes, Regs reads) {
+  Instruction& instruction = emit(mnemonic, std::move(writes), std::move(reads));
+  instruction.op.action = action;
+  if (trace::items_of(*source_) > 0) instruction.op.item = item();
+  return instruction;
+}
+
+void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> operands) {
+  const Regs inputs = holders(operands);
+  // An instruction takes one constant, so a second one needs a register.
+  const auto from_constant_bank = [&](const ptx::Operand& operand) {
+    return !copies_.holder(operand) && !ptx::constant_value(operand, ir_.uses) && !operand.is_literal();
+  };
+  Regs chain = inputs;
+  if (operands.size() > inputs.size() + 1 && std::ranges::any_of(operands, from_constant_bank) &&
+      source_->opcode != Opcode::mov && ir_.profile.architecture < 90) {
+    chain.push_back(emit("MOV", {ir_.add_register(1)}).writes[0]);
+  }
+
+  const std::vector<std::string_view> steps = words_of(recipe.code);
+  Regs beside;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const bool is_last = i + 1 == steps.size() && recipe.slow_code.empty();
+    if (steps[i].starts_with('~')) {
+      beside.push_back(emit(steps[i].substr(1), {ir_.add_register(0)}, inputs).writes[0]);
+      continue;
+    }
+    if (is_last) chain.insert(chain.end(), beside.begin(), beside.end());
+    const int words = steps[i].starts_with('D') ? 2 : 1;
+    chain = emit(steps[i], is_last ? results() : Regs{ir_.add_register(words)}, chain).writes;
+    if (!inputs.empty()) chain.push_back(inputs.back());
+  }
+  if (recipe.slow_code.empty()) return;
+  chain.insert(chain.end(), beside.begin(), beside.end());
+  emit("BSSY");
+  emit("BRA", Action::slow_path, results(), chain).slow_code = recipe.slow_code;
+  emit("BSYNC");
+}
+
+void Selector::select_arithmetic() {
+  const ptx::Instruction& instruction = *source_;
+  if (instruction.reads_clock()) {
+    emit("CS2R", Action::read_clock, results());
+  } else if (instruction.opcode == Opcode::mov && instruction.src.size() != instruction.dst.size() &&
+             ptx::bits_of(instruction.type()) == 32) {
+    emit("PRMT", results(), sources());
+  } else if (!fuse()) {
+    emit_recipe(recipe_for(instruction, ir_), instruction.src);
+  }
+}
+
+void Selector::select_control() {
+  const ptx::Instruction& instruction = *source_;
+  switch (instruction.opcode) {
+    case Opcode::bar:
+      if (instruction.has("warp")) {
+        emit("WARPSYNC", {}, sources());
+      } else {
+        emit("BAR", Action::barrier, results(), sources()).op.detail = instruction.has("arrive") ? 0 : 1;
+      }
+      return;
+    case Opcode::nanosleep: emit("NANOSLEEP", Action::sleep, {}, sources()); return;
+    case Opcode::bra: emit("BRA"); break;
+    case Opcode::brx: emit("BRX", {}, sources()); break;
+    case Opcode::call: emit("CALL", {}, sources()); break;
+    case Opcode::ret: emit("RET", {}, sources()); break;
+    default: emit("EXIT");
+  }
+  region_.code.back().is_jump = instruction.is_jump();
+}
+
+void Selector::select(const ptx::Instruction& instruction) {
+  source_ = &instruction;
+  const Opcode opcode = instruction.opcode;
+  if (copies_.is_free(instruction)) {
+    // Hopper's instructions cannot name the constant bank, so parameters are loaded first.
+    if (ir_.profile.architecture >= 90 && instruction.space == ptx::Space::param) emit("ULDC");
+  } else if (opcode >= Opcode::bar) {
+    select_control();
+  } else if (opcode == Opcode::mma || opcode == Opcode::wmma) {
+    instruction.accesses_memory() ? select_tile_transfer() : select_matrix_product();
+  } else if (opcode >= Opcode::ld && opcode != Opcode::vote && opcode != Opcode::activemask &&
+             !instruction.has("pending_count")) {
+    select_memory();
+  } else {
+    select_arithmetic();
+  }
+  region_.rule.members[0].items += trace::items_of(instruction);
+  region_.rule.members[0].ptx_instructions += instruction.synthetic ? 0 : 1;
+}
+
+void select_instructions(Ir& ir) {
+  const Copies copies(ir);
+  for (uint32_t block = 0; block < ir.kernel.blocks.size(); ++block) {
+    IrRegion& region = ir.regions.emplace_back();
+    region.rule.members.push_back({block});
+    if (block == 0) {
+      // Every kernel loads its stack pointer and, from Ampere on, its memory descriptor.
+      const ptx::Instruction* first = ir.kernel.instructions.data();
+      region.code.push_back(ir.make("MOV", first));
+      if (ir.profile.architecture >= 80) region.code.push_back(ir.make("ULDC", first));
+    }
+    Selector selector(ir, copies, region);
+    for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {
+      selector.select(instruction);
+    }
+  }
+  ir.index_regions();
+}
+
+}  // namespace warpsim::lower

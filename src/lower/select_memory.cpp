@@ -1,0 +1,117 @@
+// Chooses machine instructions for everything that goes through the load/store unit.
+
+#include "lower/selector.hpp"
+
+namespace warpsim::lower {
+namespace {
+
+using ptx::Opcode;
+using ptx::Space;
+
+/// The mnemonic for a generic, global, shared or local address.
+std::string_view by_space(Space space, const std::array<std::string_view, 4>& mnemonics) {
+  return mnemonics[static_cast<size_t>(space) % mnemonics.size()];
+}
+
+bool must_reach_l2(const ptx::Instruction& instruction) {
+  return instruction.has_any({"volatile", "cg", "cv", "gpu", "sys", "L1::no_allocate"});
+}
+
+}  // namespace
+
+Instruction& Selector::emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
+                                   Regs reads) {
+  Instruction& access = emit(mnemonic, action, std::move(writes), std::move(reads));
+  access.op.bytes = bytes;
+  access.op.flags.bypasses_l1 = must_reach_l2(*source_);
+  access.op.flags.read_only = source_->has("nc");
+  if (source_->space != Space::shared && action != Action::shuffle) {
+    access.cost.latency = static_cast<int>(ir_.profile.l2.latency);
+  }
+  return access;
+}
+
+/// Arguments travel in registers on a card, and each costs a move.
+void Selector::select_call_argument() {
+  if (source_->opcode == Opcode::ld) {
+    for (const Reg reg : results()) emit("MOV", {reg});
+    return;
+  }
+  for (const ptx::Operand& value : std::span(source_->src).subspan(1)) emit("MOV", {}, holders({&value, 1}));
+}
+
+void Selector::select_async_copy() {
+  const ptx::Instruction& copy = *source_;
+  if (copy.has_any({"ca", "cg"})) {
+    // Its second item has the global addresses.
+    Instruction& access = emit_access("LDGSTS", Action::async_copy,
+                                      static_cast<int>(copy.src[2].value), {}, sources());
+    ++access.op.item;
+    return;
+  }
+  if (!copy.has("wait_group")) emit("LDGDEPBAR", Action::commit_copies).op.item = kNoItem;
+  if (copy.has("commit_group")) return;
+  const int64_t allowed = copy.has("wait_group") ? copy.src[0].value : 0;
+  Op& wait = emit("DEPBAR", Action::wait_copies).op;
+  wait.item = kNoItem;
+  wait.detail = std::clamp<int64_t>(allowed, 0, kCopyGroups - 2);
+  if (copy.has("mbarrier")) emit_access("ATOMS", Action::reduction, 8, {}, sources());
+}
+
+void Selector::select_memory() {
+  const ptx::Instruction& instruction = *source_;
+  const Space space = instruction.space;
+  const int bytes = ptx::bytes_of(instruction.type()) * instruction.vector_size();
+  const auto fence_if = [&](bool needed) {
+    if (!needed) return;
+    Instruction& fence = emit("MEMBAR", Action::fence);
+    fence.op.item = kNoItem;
+    fence.op.detail = instruction.has("cta") || space == Space::shared ? 0 : 1;
+  };
+  if (space == Space::frame) return select_call_argument();
+  fence_if(instruction.accesses_memory() && instruction.opcode != Opcode::mbarrier &&
+           instruction.has_any({"release", "acq_rel"}));
+
+  switch (instruction.opcode) {
+    case Opcode::ld:
+    case Opcode::ldu:
+      if (space == Space::constant || space == Space::param) {
+        emit("LDC", Action::load_constant, results(), sources()).op.bytes = bytes;
+      } else {
+        emit_access(by_space(space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, results(), sources());
+      }
+      break;
+    case Opcode::st:
+      emit_access(by_space(space, {"ST", "STG", "STS", "STL"}), Action::store, bytes, {}, sources());
+      break;
+    case Opcode::atom:
+    case Opcode::red: {
+      bool returns = false;
+      instruction.for_each_write([&](Reg reg) { returns |= ir_.uses[reg].reads > 0; });
+      const bool merges =
+          !ptx::is_float(instruction.type()) && !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
+          (space != Space::shared ||
+           (ir_.profile.architecture >= 80 && !returns && ptx::constant_value(instruction.src[1], ir_.uses) == 1));
+      emit_access(by_space(space, {"ATOM", returns ? "ATOMG" : "RED", "ATOMS", "ATOM"}),
+                  returns ? Action::atomic : Action::reduction, bytes, returns ? results() : Regs{}, sources())
+          .op.flags.merges_lanes = merges;
+      break;
+    }
+    case Opcode::mbarrier:
+      emit_access(instruction.has("test_wait") ? "LDS" : "ATOMS",
+                  instruction.has("test_wait") ? Action::load : Action::atomic, 8, results(), sources())
+          .op.flags.merges_lanes = true;
+      break;
+    case Opcode::prefetch: emit_access("CCTL", Action::prefetch, 4, {}, sources()).op.flags.bypasses_l1 = !instruction.has("L1"); break;
+    case Opcode::ldmatrix: emit_access("LDSM", Action::load, 16, results(), sources()); break;
+    case Opcode::cp: select_async_copy(); break;
+    case Opcode::membar:
+    case Opcode::fence: fence_if(true); break;
+    case Opcode::shfl: emit_access("SHFL", Action::shuffle, 4, results(), sources()); break;
+    case Opcode::match: emit_access("MATCH", Action::shuffle, 4, results(), sources()); break;
+    case Opcode::redux: emit_access("REDUX", Action::shuffle, 4, results(), sources()); break;
+    default: emit_access("MOVM", Action::shuffle, 4, results(), sources());
+  }
+}
+
+}  // namespace warpsim::lower

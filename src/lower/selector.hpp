@@ -1,0 +1,55 @@
+#pragma once
+
+#include "lower/copies.hpp"
+
+namespace warpsim::lower {
+
+/// Machine code for one PTX instruction, as mnemonics separated by spaces. Each takes the result of
+/// the one before, except that one marked '~' runs beside that chain.
+struct Recipe {
+  std::string_view code;
+  std::string_view slow_code;  ///< Runs as well for lanes whose operands need it.
+};
+
+/// The recipe for an instruction that computes, without touching memory.
+Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir);
+
+
+/// Appends the machine code of PTX instructions to one block's region.
+class Selector {
+ public:
+  Selector(Ir& ir, const Copies& copies, IrRegion& region) : ir_(ir), copies_(copies), region_(region) {}
+
+  void select(const ptx::Instruction& instruction);
+
+ private:
+  Regs holders(std::span<const ptx::Operand> operands) const;
+  Regs results() const { return holders(source_->dst); }
+  Regs sources() const { return holders(source_->src); }
+  Instruction& emit(std::string_view mnemonic, Regs writes = {}, Regs reads = {});
+  Instruction& emit(std::string_view mnemonic, Action action, Regs writes = {}, Regs reads = {});
+  void emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> operands);
+  uint32_t item() const { return region_.rule.members[0].items; }
+
+  // select.cpp
+  void select_control();
+  void select_arithmetic();
+  // fuse.cpp
+  bool fuse();
+  const ptx::Instruction* producer(const ptx::Operand& operand, bool may_be_shared) const;
+  // select_memory.cpp
+  void select_memory();
+  void select_async_copy();
+  void select_call_argument();
+  Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes, Regs reads);
+  // select_matrix.cpp
+  void select_matrix_product();
+  void select_tile_transfer();
+
+  Ir& ir_;
+  const Copies& copies_;
+  IrRegion& region_;
+  const ptx::Instruction* source_ = nullptr;
+};
+
+}  // namespace warpsim::lower

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stats/metrics.hpp"
+
+namespace warpsim::stats {
+namespace {
+
+/// A resource that is this busy is taken to be the limit.
+constexpr double kSaturated = 0.6;
+
+std::string saturated(const Utilisation& busiest, const Counters& count) {
+  const double percent = 100 * busiest.share;
+  if (busiest.key == "dram") return fmt::format("DRAM bandwidth, at {:.0f}% of its peak.", percent);
+  if (busiest.key == "l2") return fmt::format("L2 bandwidth, at {:.0f}% of its peak.", percent);
+  if (busiest.key == "issue") return fmt::format("Instruction issue: the schedulers are {:.0f}% busy.", percent);
+  if (busiest.key != "load_store") return fmt::format("The {} pipeline, which is {:.0f}% busy.", busiest.label, percent);
+
+  std::string cause;
+  const double sectors = ratio(count[Counter::l1_sectors], count[Counter::l1_accesses]);
+  if (ratio(count[Counter::shared_conflicts], count[Counter::busy_load_store]) > 0.3) {
+    cause = ", largely with shared-memory bank conflicts";
+  } else if (sectors > 8 && count[Counter::l1_sectors] > 4 * count[Counter::shared_wavefronts]) {
+    cause = fmt::format(", with {:.0f} sectors per global access", sectors);
+  }
+  return fmt::format("The load/store unit, which is {:.0f}% busy{}.", percent, cause);
+}
+
+std::string_view waiting_for(Counter stall) {
+  switch (stall) {
+    case Counter::stall_memory: return "memory";
+    case Counter::stall_memory_queue: return "room in the memory pipeline";
+    case Counter::stall_short_latency: return "shared memory and other short latencies";
+    case Counter::stall_barrier: return "each other at barriers";
+    case Counter::stall_branch: return "branches";
+    case Counter::stall_instruction_fetch: return "instructions to be fetched";
+    case Counter::stall_fence_or_sleep: return "fences and sleeps";
+    case Counter::stall_dependence: return "their own arithmetic results";
+    default: return "their turn to issue";
+  }
+}
+
+}  // namespace
+
+std::string bottleneck(const KernelResult& kernel, const Metrics& metrics, const config::Profile& profile) {
+  if (metrics.launch_share > 0.5) {
+    return fmt::format("Launch cost: the kernel is so short that it is {:.0f}% of the time.", 100 * metrics.launch_share);
+  }
+  const Utilisation& busiest = *std::ranges::max_element(metrics.utilisation, {}, &Utilisation::share);
+  if (busiest.share >= kSaturated) return saturated(busiest, kernel.counters);
+
+  const Counter stall = stalls_by_size(kernel.counters).front().counter;
+  const std::string waits = fmt::format("warps wait for {} {:.0f}% of the time", waiting_for(stall),
+                                        100 * ratio(kernel.counters[stall], kernel.counters[Counter::warp_cycles]));
+  if (kernel.grid.volume() < static_cast<uint64_t>(profile.sm.count)) {
+    return fmt::format("Too few blocks: {} of {} SMs have work, and {}.", kernel.grid.volume(), profile.sm.count, waits);
+  }
+  return fmt::format("Latency: no unit is saturated, and {}.", waits);
+}
+
+}  // namespace warpsim::stats

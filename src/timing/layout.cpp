@@ -1,0 +1,40 @@
+#include "timing/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpsim::timing {
+namespace {
+
+Layout::Link link(Cycle round_trip) { return {round_trip / 2, round_trip - round_trip / 2}; }
+
+}  // namespace
+
+Layout::Layout(const config::Profile& gpu, int device)
+    : profile(gpu),
+      crossbar(link(gpu.l2.latency - gpu.l1.latency)),
+      far(link(gpu.l2.far_latency)),
+      dram(link(gpu.dram.controller_latency)),
+      dispatch(link(gpu.launch.block_latency)),
+      nvlink(std::max<Cycle>(cycles_in(gpu.nvlink.latency), 1)),
+      first_(kSignalBoard + 1 + device * (2 + gpu.sm.count + gpu.l2.slices + controllers())),
+      slices_per_partition_(gpu.l2.slices / gpu.l2.partitions),
+      lines_per_chunk_(gpu.dram.interleave / kLineBytes),
+      slices_(slices_per_partition_),
+      controllers_(controllers()) {}
+
+Cycle Layout::shortest_link() const {
+  return std::min({crossbar.out, dram.out, dispatch.out, nvlink, profile.l2.partitions > 1 ? far.out : kNever});
+}
+
+Tick Layout::period(int64_t hertz) const { return transfer_time(1, static_cast<double>(hertz)); }
+
+Cycle Layout::cycles_in(int64_t picoseconds) const {
+  return std::llround(static_cast<double>(picoseconds) * 1e-12 * static_cast<double>(profile.clock.core));
+}
+
+Tick Layout::transfer_time(double bytes, double bytes_per_second) const {
+  return std::llround(bytes / bytes_per_second * static_cast<double>(profile.clock.core) * kTicksPerCycle);
+}
+
+}  // namespace warpsim::timing

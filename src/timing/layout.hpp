@@ -1,0 +1,92 @@
+#pragma once
+
+#include "base/bits.hpp"
+#include "config/profile.hpp"
+#include "timing/message.hpp"
+
+namespace warpsim::timing {
+
+/// Deals numbers out to `count` places, so that each run of `count` numbers fills every place once,
+/// starting from a hashed one. Contiguous data is spread exactly evenly, and strides do not pile up.
+class Interleave {
+ public:
+  struct Spot {
+    uint32_t place;
+    uint64_t rank;  ///< Among the numbers that go to that place.
+  };
+
+  explicit Interleave(uint64_t count) : count_(count) {}
+
+  Spot operator()(uint64_t number) const {
+    const uint64_t round = number / count_;
+    const uint64_t place = number % count_ + (scramble(round) * count_ >> 32);
+    return {static_cast<uint32_t>(place < count_ ? place : place - count_), round};
+  }
+
+ private:
+  uint64_t count_;
+};
+
+// Where things that are not a program's buffers lie in a GPU's memory.
+constexpr uint64_t kCodeBase = 0x0400'0000'0000;
+constexpr uint64_t kLocalBase = 0x0800'0000'0000;
+
+/// One GPU's components, the links between them, and which of them an address belongs to.
+class Layout {
+ public:
+  /// The signal board serves all GPUs.
+  static constexpr ComponentId kSignalBoard = 0;
+
+  Layout(const config::Profile& gpu, int device);
+
+  const config::Profile& profile;
+
+  ComponentId dispatcher() const { return first_; }
+  ComponentId copy_engine() const { return first_ + 1; }
+  ComponentId sm(size_t index) const { return first_ + 2 + index; }
+  ComponentId slice(size_t index) const { return sm(profile.sm.count) + index; }
+  ComponentId controller(size_t index) const { return slice(profile.l2.slices) + index; }
+  ComponentId end() const { return controller(controllers()); }
+  int controllers() const { return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels); }
+
+  /// SMs and DRAM channels alternate between the partitions. Slices are numbered partition by
+  /// partition, and each has a twin at the same place in the other one.
+  uint32_t partition_of_sm(size_t index) const { return index % profile.l2.partitions; }
+  uint32_t slices_per_partition() const { return slices_per_partition_; }
+  uint32_t slice_for(Line line, uint32_t partition) const {
+    return partition * slices_per_partition_ + slices_(line).place;
+  }
+  uint64_t rank_in_slice(Line line) const { return line / slices_per_partition_; }
+
+  /// The controller of `line`, and the line's number among that controller's.
+  Interleave::Spot dram_spot(Line line) const {
+    const Interleave::Spot spot = controllers_(line / lines_per_chunk_);
+    return {spot.place, spot.rank * lines_per_chunk_ + line % lines_per_chunk_};
+  }
+  uint32_t partition_of_controller(uint32_t index) const {
+    return index / static_cast<uint32_t>(profile.dram.pseudo_channels) % static_cast<uint32_t>(profile.l2.partitions);
+  }
+  /// The slice in the partition that the line's DRAM belongs to. Writes and atomics end there.
+  uint32_t home_slice(Line line) const { return slice_for(line, partition_of_controller(dram_spot(line).place)); }
+
+  /// A link's two directions share a round trip's cycles.
+  struct Link {
+    Cycle out, back;
+  };
+  Link crossbar, far, dram, dispatch;
+  Cycle nvlink;
+  Cycle shortest_link() const;
+
+  Tick period(int64_t hertz) const;
+  Cycle cycles_in(int64_t picoseconds) const;
+  /// How long `bytes` take at `bytes_per_second`.
+  Tick transfer_time(double bytes, double bytes_per_second) const;
+
+ private:
+  ComponentId first_;
+  uint32_t slices_per_partition_;
+  uint64_t lines_per_chunk_;
+  Interleave slices_, controllers_;
+};
+
+}  // namespace warpsim::timing

@@ -1,0 +1,196 @@
+#include "timing/memory/l2_slice.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+using Kind = Message::Kind;
+
+/// Set in the token of a request that has no way, whose token names an entry of `passing_`.
+constexpr uint32_t kPassing = 1U << 31;
+
+int count(SectorMask sectors) { return std::popcount(sectors); }
+bool is_atomic(Kind kind) { return kind == Kind::atomic || kind == Kind::reduction; }
+
+}  // namespace
+
+L2Slice::L2Slice(const Layout& layout, uint32_t index)
+    : Component(layout.slice(index)),
+      layout_(layout),
+      partition_(index / layout.slices_per_partition()),
+      twin_(layout.slice((index + layout.slices_per_partition()) % layout.profile.l2.slices)),
+      cache_(shape_of(layout.profile), "l2.replacement", layout.profile.l2.replacement),
+      dram_credits_(layout.profile.l2.pending_requests),
+      period_(layout.period(layout.profile.clock.l2)),
+      sector_time_(period_ * kSectorBytes / layout.profile.l2.bytes_per_cycle),
+      far_sector_time_(period_ * kSectorBytes / layout.profile.l2.far_bytes_per_cycle) {}
+
+Cycle L2Slice::advance(std::span<const Message> arrivals, Cycle /*end*/) {
+  for (const Message& message : arrivals) {
+    const Cycle now = message.arrives;
+    if (message.kind == Kind::invalidate) {
+      drop(message.line);
+    } else if (message.kind == Kind::data || message.kind == Kind::done) {
+      receive_answer(message, now);
+      while (!blocked_.empty() && serve(blocked_.front(), now)) blocked_.pop_front();
+    } else if (!blocked_.empty() || !serve(message, now)) {
+      blocked_.push_back(message);
+    }
+  }
+  return kNever;
+}
+
+bool L2Slice::serve(const Message& request, Cycle now) {
+  const uint64_t rank = layout_.rank_in_slice(request.line);
+  const Cache::Lookup lookup = cache_.find(request.line, rank);
+  const SectorMask present = lookup.way != 0 ? cache_[lookup.way].valid : 0;
+  const bool hits = (request.sectors & ~present) == 0;
+  if (!hits && dram_credits_ <= 0) return false;
+
+  if (request.is_data) {
+    footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
+    if (request.from != twin_) {
+      counters[Counter::l2_sectors] += count(request.sectors);
+      if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += count(request.sectors);
+      if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += count(request.sectors);
+    }
+  }
+  const bool is_home = twin_ == id() || (hits && request.kind == Kind::read) ||
+                       layout_.partition_of_controller(layout_.dram_spot(request.line).place) == partition_;
+  if (request.kind != Kind::read && !is_home) {
+    pass_to_home(request, lookup.way, now);
+  } else if (request.kind == Kind::write) {
+    write(request, lookup, now);
+  } else {
+    read(request, lookup, is_home, now);
+  }
+  return true;
+}
+
+void L2Slice::pass_to_home(const Message& request, Cache::Way way, Cycle now) {
+  // A write keeps this partition's copy up to date, but only the home knows an atomic's result.
+  if (way != 0 && is_atomic(request.kind)) cache_[way].valid &= ~request.sectors;
+  Message forwarded = request;
+  const Kind reply_as = request.kind == Kind::atomic ? Kind::read : Kind::write;
+  forwarded.token = kPassing | passing_.add({request.token, request.from, reply_as, request.sectors, 0});
+  send_to_twin(forwarded, request.sectors, layout_.far.out, access(0, now));
+}
+
+void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle now) {
+  now = access(request.sectors, now);
+  // A miss takes a line without fetching it.
+  if (const Cache::Way way = find_room(lookup, now); way != 0) {
+    CacheLine& line = cache_[way];
+    line.written |= request.value;
+    line.valid |= full_sectors(line.written);
+    mark_dirty(line, request.sectors, request.from, now);
+  } else {
+    send_to_dram({.line = request.line, .kind = Kind::write, .sectors = request.sectors}, now);
+  }
+  answer(request.line, 0, {request.token, request.from, Kind::write, request.sectors, 0}, now);
+}
+
+void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now) {
+  const Waiter waiter{request.token, request.from, request.kind, request.sectors,
+                      static_cast<uint8_t>(request.value)};
+  const Cache::Way way = find_room(lookup, now);
+  Message fetch{.line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
+  if (way == 0) {
+    fetch.token = kPassing | passing_.add(waiter);
+  } else {
+    CacheLine& line = cache_[way];
+    if (request.from == twin_ && request.kind == Kind::read) line.copied = 1;
+    const SectorMask missing = request.sectors & ~line.valid;
+    if (missing == 0) return answer(request.line, way, waiter, now);
+    cache_.wait(way, missing, waiter);
+    fetch.sectors = missing & ~line.pending;
+    line.pending |= missing;
+  }
+  now = access(0, now);
+  if (fetch.sectors == 0) return;
+  if (!is_home) return send_to_twin(fetch, 0, layout_.far.out, now);
+  if (request.is_data) counters[Counter::l2_misses] += count(fetch.sectors);
+  send_to_dram(fetch, now);
+}
+
+void L2Slice::receive_answer(const Message& message, Cycle now) {
+  if (message.from != twin_) ++dram_credits_;
+  if ((message.token & kPassing) != 0) {
+    answer(message.line, 0, passing_.take(message.token & ~kPassing), now);
+  } else if (message.kind == Kind::data) {
+    cache_.fill(message.token, message.sectors,
+                [&](const Waiter& waiter) { answer(message.line, message.token, waiter, now); });
+  }
+}
+
+void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now) {
+  if (waiter.kind != Kind::write) now = access(waiter.sectors, now);
+  if (is_atomic(waiter.kind)) {
+    const Tick duration = waiter.passes * layout_.profile.l2.atomic_cycles * period_;
+    now = to_cycle(atomic_unit_.reserve(to_ticks(now), duration) + duration);
+    if (way != 0) {
+      mark_dirty(cache_[way], waiter.sectors, waiter.requester, now);
+    } else {
+      send_to_dram({.line = line, .kind = Kind::write, .sectors = waiter.sectors}, now);
+    }
+  }
+  const bool has_data = waiter.kind == Kind::read || waiter.kind == Kind::atomic;
+  const Message reply{.line = line, .token = waiter.token, .kind = has_data ? Kind::data : Kind::done,
+                      .sectors = waiter.sectors};
+  if (waiter.requester == twin_) return send_to_twin(reply, has_data ? waiter.sectors : 0, layout_.far.back, now);
+  send(waiter.requester, now + layout_.crossbar.back, reply);
+}
+
+L2Slice::Cache::Way L2Slice::find_room(const Cache::Lookup& lookup, Cycle now) {
+  if (lookup.way != 0) {
+    cache_.touch(lookup.way);
+    return lookup.way;
+  }
+  return cache_.insert(lookup, [&](const CacheLine& victim) {
+    if (victim.dirty == 0) return;
+    send_to_dram({.line = victim.line, .kind = Kind::write, .sectors = static_cast<SectorMask>(victim.dirty)}, now);
+  });
+}
+
+void L2Slice::mark_dirty(CacheLine& line, SectorMask sectors, ComponentId writer, Cycle now) {
+  line.dirty |= sectors;
+  if (line.copied == 0 || writer == twin_) return;
+  line.copied = 0;
+  send_to_twin({.line = line.line, .kind = Kind::invalidate}, 0, layout_.far.out, now);
+}
+
+Cycle L2Slice::access(SectorMask sectors, Cycle now) {
+  const Tick duration = std::max(period_, count(sectors) * sector_time_);
+  busy_ += duration;
+  return to_cycle(port_.reserve(to_ticks(now), duration));
+}
+
+void L2Slice::send_to_dram(const Message& message, Cycle now) {
+  --dram_credits_;
+  send(layout_.controller(layout_.dram_spot(message.line).place), now + layout_.dram.out, message);
+}
+
+void L2Slice::send_to_twin(const Message& message, SectorMask carried, Cycle latency, Cycle now) {
+  counters[Counter::l2_far_sectors] += count(carried);
+  if (carried != 0) now = to_cycle(far_port_.reserve(to_ticks(now), count(carried) * far_sector_time_));
+  send(twin_, now + latency, message);
+}
+
+void L2Slice::preload(Line line, SectorMask sectors) {
+  const Cache::Lookup lookup = cache_.find(line, layout_.rank_in_slice(line));
+  if (lookup.way != 0) cache_.touch(lookup.way);
+  const Cache::Way way = lookup.way != 0 ? lookup.way : cache_.insert(lookup, [](const CacheLine&) {});
+  if (way != 0) cache_[way].valid |= sectors;
+}
+
+void L2Slice::drop(Line line) {
+  const Cache::Way way = cache_.find(line, layout_.rank_in_slice(line)).way;
+  if (way != 0) cache_[way].valid = 0;
+}
+
+void L2Slice::collect(stats::Counters& total) {
+  counters[Counter::busy_l2] = to_cycle(std::exchange(busy_, 0));
+  footprint_.collect(counters);
+  Component::collect(total);
+}
+
+}  // namespace warpsim::timing

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace warpsim::timing {
+
+/// Core clock cycles since the run began.
+using Cycle = int64_t;
+constexpr Cycle kNever = std::numeric_limits<Cycle>::max() / 8192;
+
+/// The finer time in which other clock domains keep their state.
+using Tick = int64_t;
+constexpr Tick kTicksPerCycle = 4096;
+constexpr Tick to_ticks(Cycle cycle) { return cycle * kTicksPerCycle; }
+/// The cycle in which `tick` falls.
+constexpr Cycle to_cycle(Tick tick) { return static_cast<Cycle>(static_cast<uint64_t>(tick) / kTicksPerCycle); }
+
+constexpr int kLineBytes = 128;
+constexpr int kSectorBytes = 32;
+constexpr int kSectorsPerLine = kLineBytes / kSectorBytes;
+
+/// An address divided by kLineBytes.
+using Line = uint64_t;
+/// One bit per sector of a line.
+using SectorMask = uint8_t;
+constexpr SectorMask kAllSectors = 0xF;
+/// One bit per 4-byte word of a line.
+using WordMask = uint32_t;
+
+/// The sectors in which `words` has any word, and those in which it has every word.
+constexpr SectorMask touched_sectors(WordMask words) {
+  SectorMask sectors = 0;
+  for (int i = 0; i < kSectorsPerLine; ++i) sectors |= ((words >> 8 * i & 0xFF) != 0 ? 1 : 0) << i;
+  return sectors;
+}
+constexpr SectorMask full_sectors(WordMask words) { return touched_sectors(~words) ^ kAllSectors; }
+
+using ComponentId = uint16_t;
+
+/// All that components say to each other.
+struct Message {
+  enum class Kind : uint8_t {
+    // Requests to an L2 slice or a DRAM controller, each answered by `data` or `done`.
+    read,
+    write,
+    atomic,
+    reduction,
+    data,
+    done,
+    invalidate,  ///< From a line's home slice to the one that has a copy.
+    // Between the block dispatcher and the SMs.
+    start_block,
+    block_done,
+    sm_drained,
+    // Between the SMs and the signal board; `line` holds the key.
+    signal,
+    wait,
+    wake,
+    // Between copy engines.
+    link_data,
+    link_done,
+    begin,  ///< Starts a dispatcher or a copy engine.
+  };
+
+  Cycle arrives = 0;
+  Line line = 0;
+  uint32_t token = 0;  ///< The requester's own, returned in the answer.
+  uint32_t value = 0;  ///< The words that a write fills, or a count.
+  ComponentId from = 0, to = 0;
+  Kind kind = Kind::read;
+  SectorMask sectors = 0;
+  bool is_data = false;  ///< A kernel's global or local data, not instructions, constants or a copy.
+};
+
+/// A link or pipeline that serves one thing after another, in order of arrival.
+class Port {
+ public:
+  /// Returns when its service begins.
+  int64_t reserve(int64_t arrival, int64_t duration) {
+    const int64_t start = arrival > free_ ? arrival : free_;
+    free_ = start + duration;
+    return start;
+  }
+  int64_t free_at() const { return free_; }
+
+ private:
+  int64_t free_ = 0;
+};
+
+}  // namespace warpsim::timing

@@ -1,0 +1,44 @@
+// Round-robin takes the next warp after the last that can issue. The two-level scheduler does that
+// within a group, and moves to the next group only when all of its warps are stalled, so that groups
+// reach their long waits at different times (Narasiman et al., MICRO 2011).
+
+#include "base/bits.hpp"
+#include "timing/sm/warp_scheduler.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+int next_after(int last, uint64_t warps) {
+  const uint64_t later = warps & ~low_bits(last + 1);
+  return std::countr_zero(later != 0 ? later : warps);
+}
+
+class RoundRobin : public WarpScheduler {
+ public:
+  explicit RoundRobin(const config::Profile& /*profile*/) {}
+
+  int pick(uint64_t eligible) override { return last_ = next_after(last_, eligible); }
+
+ private:
+  int last_ = -1;
+};
+
+class TwoLevel : public WarpScheduler {
+ public:
+  explicit TwoLevel(const config::Profile& profile) : size_(profile.sm.scheduler_group) {}
+
+  int pick(uint64_t eligible) override {
+    const uint64_t in_group = eligible & low_bits(size_) << std::max(last_, 0) / size_ * size_;
+    return last_ = next_after(last_, in_group != 0 ? in_group : eligible);
+  }
+
+ private:
+  int64_t size_;
+  int last_ = -1;
+};
+
+const bool kRoundRobin = WarpSchedulers::add<RoundRobin>("round-robin");
+const bool kTwoLevel = WarpSchedulers::add<TwoLevel>("two-level");
+
+}  // namespace
+}  // namespace warpsim::timing

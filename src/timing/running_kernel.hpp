@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "config/occupancy.hpp"
+#include "lower/machine.hpp"
+#include "timing/message.hpp"
+#include "timing/pool.hpp"
+#include "trace/commands.hpp"
+
+namespace warpsim::timing {
+
+/// What timing needs to know about a launch besides its trace.
+struct LaunchPlan {
+  const lower::Program* program = nullptr;
+  config::Occupancy occupancy;
+  bool is_timed = true;  ///< Otherwise it only warms the L2.
+};
+
+/// A launch in progress. Its dispatcher changes it; the SMs only read it.
+struct RunningKernel {
+  LaunchPlan plan;
+  uint64_t serial = 0;  ///< Differs for every launch of a run.
+  uint64_t blocks = 0;
+  uint32_t warps_per_block = 0;
+  Line first_code_line = 0;
+  /// Added to the trace's signal keys, which begin again in each batch.
+  uint64_t key_base = 0;
+  trace::BlockSource* source = nullptr;
+  size_t command = 0;
+  bool lockstep = false;
+  /// The blocks on the SMs, by the token of their start_block message.
+  Pool<std::shared_ptr<const trace::BlockTrace>> traces;
+};
+
+}  // namespace warpsim::timing

@@ -1,0 +1,115 @@
+#include "timing/sm/coalescer.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "timing/sm/pattern_memo.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+/// V100 sends 16 lanes' integer atomics to one address as one request.
+constexpr uint32_t kMergedAtomicLanes = 16;
+
+void count_atomic_passes(const WarpAccess& access, const trace::Addresses& addresses, LineAccess& line) {
+  std::array<uint8_t, kLineBytes / 4> updates{};
+  std::array<uint8_t, kSectorsPerLine> most{};
+  for (const int lane : SetBits(access.lanes)) {
+    if (addresses[lane] / kLineBytes != line.line) continue;
+    const size_t word = addresses[lane] % kLineBytes / 4;
+    most[word / 8] = std::max(most[word / 8], ++updates[word]);
+  }
+  for (const uint32_t count : most) line.passes += ceil_div(count, access.merged_lanes);
+}
+
+LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addresses, uint32_t bytes,
+                        LineAccess* const out) {
+  const auto words = static_cast<WordMask>(low_bits(ceil_div(bytes, 4)));
+  // Where the line with each hash was last put. Only a clash needs a search.
+  std::array<uint8_t, 256> place_of{};
+  std::array<uint8_t, kWarpSize> lanes_in;
+  size_t count = 0;
+  for (const int lane : SetBits(access.lanes)) {
+    const Line line = addresses[lane] / kLineBytes;
+    uint8_t& known = place_of[line * 0x9E3779B97F4A7C15 >> 56];
+    size_t place = known != 0 ? known - 1 : count;
+    if (place < count && out[place].line != line) {
+      place = std::find_if(out, out + count, [&](const LineAccess& other) { return other.line == line; }) - out;
+    }
+    if (place == count) {
+      lanes_in[count] = 0;
+      out[count++] = {line, 0, 0, 0};
+    }
+    known = place + 1;
+    ++lanes_in[place];
+    out[place].filled |= words << (addresses[lane] % kLineBytes / 4);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    LineAccess& line = out[i];
+    line.sectors = touched_sectors(line.filled);
+    if (bytes < 4 && lanes_in[i] * bytes < 4U * std::popcount(line.filled)) line.filled = 0;
+    if (access.merged_lanes != 0) count_atomic_passes(access, addresses, line);
+  }
+  return out + count;
+}
+
+LineAccess* coalesce_each_lane(const WarpAccess& access, LineAccess* out) {
+  trace::Addresses addresses;
+  access.expand(addresses);
+  return merge_lanes(access, addresses, access.bytes, out);
+}
+
+}  // namespace
+
+WarpAccess::WarpAccess(const lower::Program& program, const lower::Op& op, trace::Item traced)
+    : item(traced), lanes(traced.lanes()), bytes(op.bytes) {
+  if (op.action == lower::Action::atomic || op.action == lower::Action::reduction) {
+    merged_lanes = !op.flags.merges_lanes ? 1 : item.space() == ptx::Space::shared ? kWarpSize : kMergedAtomicLanes;
+  }
+  if (item.kind() != trace::ItemKind::pattern) return;
+  pattern = item.pattern();
+  if (!op.flags.is_tile_part) return;
+  const lower::TilePart& part = program.tile_parts[op.detail];
+  const auto distance = [line_stride = int64_t{pattern->row_stride}](const lower::TilePart::Step& step) {
+    return step.lines * line_stride + step.bytes;
+  };
+  pattern = {pattern->base + distance(part.start), static_cast<int32_t>(distance(part.per_lane)),
+             static_cast<int32_t>(distance(part.per_row)), part.log2_row};
+}
+
+void WarpAccess::expand(trace::Addresses& addresses) const {
+  pattern ? pattern->expand(addresses) : item.expand(addresses);
+}
+
+LineAccess* coalesce(const WarpAccess& access, LineAccess* out) {
+  if (!access.pattern) return coalesce_each_lane(access, out);
+  struct Lines {
+    size_t count;
+    std::array<LineAccess, kWarpSize> from_base;
+  };
+  thread_local const auto memo = std::make_unique<PatternMemo<Lines>>();
+  const Line base = access.pattern->base / kLineBytes;
+  const Lines& lines = memo->get(access, *access.pattern, access.pattern->base % kLineBytes, [&](Lines& found) {
+    found.count = coalesce_each_lane(access, found.from_base.data()) - found.from_base.data();
+    for (LineAccess& line : std::span(found.from_base).first(found.count)) line.line -= base;
+  });
+  for (size_t i = 0; i < lines.count; ++i) {
+    out[i] = lines.from_base[i];
+    out[i].line += base;
+  }
+  return out + lines.count;
+}
+
+LineAccess* coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out) {
+  trace::Addresses offsets, addresses;
+  access.expand(offsets);
+  for (uint32_t word = 0; word < ceil_div(access.bytes, 4); ++word) {
+    for (const int lane : SetBits(access.lanes)) {
+      addresses[lane] = base + (offsets[lane] / 4 + word) * kLineBytes + uint64_t{4} * lane;
+    }
+    out = merge_lanes(access, addresses, std::min(access.bytes, 4U), out);
+  }
+  return out;
+}
+
+}  // namespace warpsim::timing

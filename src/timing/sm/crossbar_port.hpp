@@ -1,0 +1,68 @@
+#pragma once
+
+#include <vector>
+
+#include "timing/component.hpp"
+#include "timing/layout.hpp"
+
+namespace warpsim::timing {
+
+/// One SM's end of the crossbar. Each direction has a finite bandwidth, and every request holds a
+/// credit of its slice until it is answered, so a slow slice holds the SM back.
+class CrossbarPort {
+ public:
+  /// The token of requests for instructions and constants, which need no credit.
+  static constexpr uint32_t kReadOnly = 0;
+
+  CrossbarPort(Component& owner, const Layout& layout, uint32_t partition)
+      : owner_(owner),
+        layout_(layout),
+        partition_(partition),
+        credits_(layout.profile.l2.slices, static_cast<int16_t>(layout.profile.crossbar.credits)),
+        request_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.request_bytes_per_cycle),
+        reply_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.reply_bytes_per_cycle) {}
+
+  uint32_t slice_for(Line line) const { return layout_.slice_for(line, partition_); }
+  bool can_request(uint32_t slice) const {
+    return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;
+  }
+  bool is_idle() const { return outstanding_ == 0; }
+
+  void request(uint32_t slice, const Message& message, Cycle now) {
+    --credits_[slice];
+    ++outstanding_;
+    transmit(slice, message, now);
+  }
+
+  void request_read_only(Line line, Cycle now) {
+    transmit(slice_for(line), {.line = line, .token = kReadOnly, .sectors = kAllSectors}, now);
+  }
+
+  /// Returns the cycle in which the last of the answer has come in.
+  Cycle receive(const Message& answer) {
+    if (answer.token != kReadOnly) {
+      ++credits_[answer.from - layout_.slice(0)];
+      --outstanding_;
+    }
+    if (answer.kind != Message::Kind::data) return answer.arrives;
+    const Tick duration = std::popcount(answer.sectors) * reply_sector_time_;
+    return to_cycle(replies_.reserve(to_ticks(answer.arrives), duration) + duration - 1);
+  }
+
+ private:
+  void transmit(uint32_t slice, const Message& message, Cycle now) {
+    const int sectors = message.kind == Message::Kind::read ? 0 : std::popcount(message.sectors);
+    const Tick start = requests_.reserve(to_ticks(now), std::max(kTicksPerCycle, sectors * request_sector_time_));
+    owner_.send(layout_.slice(slice), to_cycle(start) + layout_.crossbar.out, message);
+  }
+
+  Component& owner_;
+  const Layout& layout_;
+  uint32_t partition_;
+  std::vector<int16_t> credits_;  ///< By slice.
+  int64_t outstanding_ = 0;
+  Tick request_sector_time_, reply_sector_time_;
+  Port requests_, replies_;
+};
+
+}  // namespace warpsim::timing

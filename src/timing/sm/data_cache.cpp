@@ -1,0 +1,78 @@
+#include "timing/sm/data_cache.hpp"
+
+#include "timing/sm/sm.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+/// Set in a token that holds a ticket. Other tokens hold the way that is being filled.
+constexpr uint32_t kTicket = 1U << 31;
+
+}  // namespace
+
+void DataCache::reset(int64_t bytes) {
+  const config::Profile::L1& l1 = sm_.layout.profile.l1;
+  const CacheShape shape(bytes, l1.ways);
+  if (cache_ && cache_->shape() == shape) return invalidate();
+  cache_.emplace(shape, "l1.replacement", l1.replacement);
+}
+
+DataCache::Cache::Way DataCache::find_room(const Cache::Lookup& lookup) {
+  if (lookup.way == 0) return cache_->insert(lookup, [](const CacheLine&) {});
+  cache_->touch(lookup.way);
+  return lookup.way;
+}
+
+void DataCache::request(uint32_t slice, Message message, Ticket ticket, Cycle now) {
+  sm_.expect(ticket);
+  message.token = kTicket | std::bit_cast<uint32_t>(ticket);
+  sm_.port.request(slice, message, now);
+}
+
+bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle now) {
+  const Cache::Lookup lookup = keeps ? cache_->find(access.line, access.line) : Cache::Lookup{};
+  const CacheLine known = lookup.way != 0 ? (*cache_)[lookup.way] : CacheLine{};
+  const SectorMask missing = access.sectors & ~known.valid;
+  const SectorMask to_fetch = missing & ~known.pending;
+  const uint32_t slice = to_fetch != 0 ? sm_.port.slice_for(access.line) : 0;
+  if (to_fetch != 0 && !sm_.port.can_request(slice)) return false;
+
+  sm_.counters[Counter::l1_load_sectors] += std::popcount(access.sectors);
+  sm_.counters[Counter::l1_load_hits] += std::popcount(access.sectors) - std::popcount(to_fetch);
+  const Cache::Way way = keeps ? find_room(lookup) : 0;
+  if (missing == 0) return true;
+  const Message fetch{.line = access.line, .token = way, .sectors = to_fetch, .is_data = true};
+  if (way == 0) {
+    request(slice, fetch, ticket, now);
+    return true;
+  }
+  sm_.expect(ticket);
+  cache_->wait(way, missing, ticket);
+  (*cache_)[way].pending |= missing;
+  if (to_fetch != 0) sm_.port.request(slice, fetch, now);
+  return true;
+}
+
+bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, Ticket ticket, Cycle now) {
+  const uint32_t slice = sm_.port.slice_for(access.line);
+  if (!sm_.port.can_request(slice)) return false;
+  const bool is_store = kind == Message::Kind::write;
+  const Cache::Lookup lookup = cache_->find(access.line, access.line);
+  if (is_store && keeps) {
+    if (const Cache::Way way = find_room(lookup); way != 0) (*cache_)[way].valid |= full_sectors(access.filled);
+  } else if (lookup.way != 0) {
+    (*cache_)[lookup.way].valid &= ~access.sectors;
+  }
+  request(slice,
+          {.line = access.line, .value = is_store ? access.filled : static_cast<uint32_t>(access.passes),
+           .kind = kind, .sectors = static_cast<SectorMask>(access.sectors), .is_data = true},
+          ticket, now);
+  return true;
+}
+
+void DataCache::receive(const Message& answer, Cycle ready) {
+  if ((answer.token & kTicket) != 0) return sm_.resolve(std::bit_cast<Ticket>(answer.token & ~kTicket), ready);
+  cache_->fill(answer.token, answer.sectors, [&](Ticket ticket) { sm_.resolve(ticket, ready); });
+}
+
+}  // namespace warpsim::timing

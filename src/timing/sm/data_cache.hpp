@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "timing/memory/sector_cache.hpp"
+#include "timing/sm/coalescer.hpp"
+#include "timing/sm/warp.hpp"
+
+namespace warpsim::timing {
+
+class Sm;
+
+/// The L1: sectored and write-through. A miss that finds no way to replace goes on without one, so
+/// the number of misses in flight does not depend on the cache's size.
+class DataCache {
+ public:
+  explicit DataCache(Sm& sm) : sm_(sm) {}
+
+  /// Empties the cache, and gives it what the shared-memory carve-out leaves.
+  void reset(int64_t bytes);
+  void invalidate() { cache_->invalidate(); }
+
+  // Each returns false, having done nothing, if it needs the crossbar and that has no credit.
+  // Otherwise the ticket expects one more result for each answer that it has to wait for.
+  bool load(const LineAccess& access, bool keeps, Ticket ticket, Cycle now);
+  bool write(const LineAccess& access, Message::Kind kind, bool keeps, Ticket ticket, Cycle now);
+
+  /// `ready` is when a warp can use the data.
+  void receive(const Message& answer, Cycle ready);
+
+ private:
+  using Cache = SectorCache<Ticket>;
+
+  Cache::Way find_room(const Cache::Lookup& lookup);
+  void request(uint32_t slice, Message message, Ticket ticket, Cycle now);
+
+  Sm& sm_;
+  std::optional<Cache> cache_;
+};
+
+}  // namespace warpsim::timing

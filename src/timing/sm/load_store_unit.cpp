@@ -1,0 +1,109 @@
+#include "timing/sm/load_store_unit.hpp"
+
+#include "timing/sm/sm.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+using lower::Action;
+
+/// A shared atomic reads its bank and then writes it.
+constexpr int kSharedAtomicCycles = 2;
+
+}  // namespace
+
+LoadStoreUnit::LoadStoreUnit(Sm& sm)
+    : l1(sm),
+      handshakes(sm),
+      sm_(sm),
+      profile_(sm.layout.profile),
+      queue_(profile_.lsu.queue * profile_.sm.sub_cores),
+      issue_time_(kTicksPerCycle * kWarpSize / profile_.lsu.lanes),
+      tag_time_(kTicksPerCycle / profile_.l1.tags_per_cycle),
+      sector_time_(kTicksPerCycle * kSectorBytes / profile_.l1.bytes_per_cycle) {}
+
+void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
+  const uint16_t scoreboard =
+      op.action == Action::async_copy ? lower::kFirstCopyScoreboard + warp.copy_group : op.scoreboard;
+  Entry entry{now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false};
+  warp.expect(scoreboard);
+  const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
+  if (item && item.lanes() != 0) {
+    const WarpAccess access(*sm_.kernel().plan.program, op, item);
+    const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
+    is_in_sm ? describe_shared(entry, access) : describe_global(entry, access, op);
+    if (const trace::Item edges = warp.cursor.edges(op)) entry.handshake = handshakes.add(edges, entry.ticket);
+  }
+  queue_.push_back(entry);
+  if (queue_.size() == 1) schedule_head();
+}
+
+void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access) {
+  const BankCost cost = shared_bank_cost(access, profile_.shared.banks);
+  ++sm_.counters[Counter::shared_accesses];
+  sm_.counters[Counter::shared_wavefronts] += cost.wavefronts;
+  sm_.counters[Counter::shared_conflicts] += cost.conflicts;
+  const int cycles = cost.wavefronts * (access.merged_lanes != 0 ? kSharedAtomicCycles : 1);
+  entry.duration = std::max(entry.duration, to_ticks(cycles));
+}
+
+void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op) {
+  if (end_line_ + kMaxLinesPerAccess > lines_.size()) {
+    std::copy(lines_.data() + first_line_, lines_.data() + end_line_, lines_.data());
+    end_line_ -= std::exchange(first_line_, 0);
+    lines_.resize(std::max(lines_.size(), 2 * end_line_ + kMaxLinesPerAccess));
+  }
+  const bool is_local = access.item.space() == ptx::Space::local;
+  LineAccess* const first = &lines_[end_line_];
+  LineAccess* const end = is_local ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
+                                   : coalesce(access, first);
+  int sectors = 0;
+  for (const LineAccess* line = first; line != end; ++line) sectors += std::popcount(line->sectors);
+  ++sm_.counters[Counter::l1_accesses];
+  sm_.counters[Counter::l1_sectors] += sectors;
+
+  entry.lines = end - first;
+  end_line_ += entry.lines;
+  entry.uses_l1 = true;
+  entry.keeps = !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
+  entry.duration = std::max({entry.duration, entry.lines * tag_time_, sectors * sector_time_});
+}
+
+bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {
+  using Kind = Message::Kind;
+  const Kind kind = entry.action == Action::store       ? Kind::write
+                    : entry.action == Action::atomic    ? Kind::atomic
+                    : entry.action == Action::reduction ? Kind::reduction
+                                                        : Kind::read;
+  for (; entry.lines > 0; --entry.lines, ++first_line_) {
+    const LineAccess& line = lines_[first_line_];
+    if (!(kind == Kind::read ? l1.load(line, entry.keeps, entry.ticket, now)
+                             : l1.write(line, kind, entry.keeps, entry.ticket, now))) {
+      return false;
+    }
+  }
+  if (first_line_ == end_line_) first_line_ = end_line_ = 0;
+  return true;
+}
+
+void LoadStoreUnit::step(Cycle now) {
+  next_event_ = kNever;
+  if (queue_.front().lines > 0 && !look_up_lines(queue_.front(), now)) return;
+
+  const Entry entry = queue_.front();
+  queue_.pop_front();
+  busy_ += entry.duration;
+  const Cycle last_cycle = to_cycle(pipeline_.reserve(to_ticks(now), entry.duration) + entry.duration - 1);
+  if (entry.handshake != 0) handshakes.begin(entry.handshake, now);
+  // The profile's latencies count from issue, a cycle before an idle unit starts.
+  const Cycle latency = entry.uses_l1 ? profile_.l1.latency : profile_.shared.latency;
+  sm_.warp(entry.ticket.slot).core->release_memory_slot(now);
+  sm_.resolve(entry.ticket, last_cycle + latency - 1);
+  if (!queue_.empty()) schedule_head();
+}
+
+void LoadStoreUnit::schedule_head() {
+  next_event_ = std::max(queue_.front().issued + 1, to_cycle(pipeline_.free_at()));
+}
+
+}  // namespace warpsim::timing

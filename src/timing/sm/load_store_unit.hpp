@@ -1,0 +1,59 @@
+#pragma once
+
+#include <boost/circular_buffer.hpp>
+
+#include "timing/sm/data_cache.hpp"
+#include "timing/sm/handshakes.hpp"
+
+namespace warpsim::timing {
+
+/// The SM's one pipeline for shared memory, shuffles and the L1. It takes instructions from all
+/// sub-cores in the order of their issue.
+class LoadStoreUnit {
+ public:
+  explicit LoadStoreUnit(Sm& sm);
+
+  void push(Warp& warp, const lower::Op& op, Cycle now);
+  /// Starts the instruction at the head of the queue. Call it at next_event().
+  void step(Cycle now);
+  Cycle next_event() const { return next_event_; }
+  bool is_idle() const { return queue_.empty(); }
+
+  /// A crossbar credit has come back.
+  void unblock(Cycle now) {
+    if (next_event_ == kNever && !queue_.empty()) next_event_ = std::max(now, to_cycle(pipeline_.free_at()));
+  }
+  Cycle take_busy_cycles() { return to_cycle(std::exchange(busy_, 0)); }
+
+  DataCache l1;
+  Handshakes handshakes;
+
+ private:
+  struct Entry {
+    Cycle issued;
+    Tick duration;
+    Ticket ticket;
+    uint32_t handshake;
+    uint32_t lines;  ///< Still to be looked up; they are the next ones in `lines_`.
+    lower::Action action;
+    bool uses_l1;
+    bool keeps;  ///< Whether the L1 may keep the data.
+  };
+
+  void describe_shared(Entry& entry, const WarpAccess& access);
+  void describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op);
+  bool look_up_lines(Entry& entry, Cycle now);
+  void schedule_head();
+
+  Sm& sm_;
+  const config::Profile& profile_;
+  Cycle next_event_ = kNever;
+  boost::circular_buffer<Entry> queue_;
+  std::vector<LineAccess> lines_;
+  size_t first_line_ = 0, end_line_ = 0;
+  Port pipeline_;
+  Tick issue_time_, tag_time_, sector_time_;
+  Tick busy_ = 0;
+};
+
+}  // namespace warpsim::timing

@@ -1,0 +1,133 @@
+#include "timing/sm/sm.hpp"
+
+namespace warpsim::timing {
+
+using Kind = Message::Kind;
+
+Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
+    : Component(gpu.sm(index)),
+      layout(gpu),
+      port(*this, gpu, gpu.partition_of_sm(index)),
+      load_store(*this),
+      read_only(*this),
+      index_(index),
+      kernel_(kernel) {
+  sub_cores_.reserve(gpu.profile.sm.sub_cores);
+  for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i) sub_cores_.emplace_back(*this, i);
+  warps_.reserve(gpu.profile.sm.max_warps);
+}
+
+Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
+  for (auto message = arrivals.begin();;) {
+    Cycle next = load_store.next_event();
+    for (const SubCore& core : sub_cores_) next = std::min(next, core.next_event());
+    const Cycle next_message = message != arrivals.end() ? message->arrives : kNever;
+    if (std::min(next, next_message) >= end) return next;
+
+    const Cycle now = now_ = std::min(next, next_message);
+    for (; message != arrivals.end() && message->arrives == now; ++message) receive(*message);
+    while (load_store.next_event() == now) load_store.step(now);
+    for (SubCore& core : sub_cores_) {
+      if (core.next_event() == now) core.step(now);
+    }
+    if (resident_blocks_ == 0) report_if_drained();
+  }
+}
+
+void Sm::receive(const Message& message) {
+  if (message.kind == Kind::start_block) return start_block(message);
+  if (message.kind == Kind::wake) return load_store.handshakes.wake(message.token, now_);
+  const Cycle complete = port.receive(message);
+  if (message.token == CrossbarPort::kReadOnly) return read_only.fill(message.line, complete);
+  load_store.l1.receive(message, complete + layout.profile.l1.latency - 1);
+  load_store.unblock(now_);
+}
+
+/// The driver empties the L1 and the constant cache between kernels.
+void Sm::begin_kernel() {
+  const lower::Program& program = *kernel_.plan.program;
+  kernel_serial_ = kernel_.serial;
+  ops_ = program.ops.data();
+  code_end_ = kernel_.first_code_line + ceil_div(program.ops.size(), lower::kOpsPerCodeLine);
+  blocks_.assign(kernel_.plan.occupancy.blocks_per_sm, {});
+  load_store.l1.reset(kernel_.plan.occupancy.l1_bytes);
+  load_store.handshakes.forget_shared_signals();
+  read_only.clear_constants();
+}
+
+void Sm::start_block(const Message& message) {
+  if (kernel_serial_ != kernel_.serial) begin_kernel();
+  const auto place = static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
+  blocks_[place] = {message.line, message.token, kernel_.warps_per_block};
+  if (resident_blocks_++ == 0) active_since_ = now_;
+
+  const uint32_t first = place * kernel_.warps_per_block;
+  while (warps_.size() < first + kernel_.warps_per_block) {
+    Warp& added = warps_.emplace_back();
+    added.slot = warps_.size() - 1;
+    added.index = added.slot / sub_cores_.size();
+    added.core = &sub_cores_[added.slot % sub_cores_.size()];
+  }
+  for (uint32_t i = 0; i < kernel_.warps_per_block; ++i) {
+    Warp& starting = warps_[first + i];
+    starting.block = place;
+    starting.index_in_block = i;
+    starting.cursor.start(*kernel_.plan.program, *kernel_.traces[message.token], i);
+    starting.core->start(starting, now_);
+  }
+}
+
+uint64_t Sm::local_base(uint32_t slot) const {
+  return kLocalBase + (index_ * layout.profile.sm.max_warps + slot) * kernel_.plan.program->local_bytes * kWarpSize;
+}
+
+void Sm::arrive(Warp& warp, trace::Barrier barrier, bool waits) {
+  Block::Barrier& state = blocks_[warp.block].barriers[barrier.id];
+  ++state.arrived;
+  state.expected = barrier.warps;
+  if (waits) state.waiting |= 1U << warp.index_in_block;
+  release_if_complete(warp.block, state);
+}
+
+void Sm::release_if_complete(uint32_t block, Block::Barrier& barrier) {
+  if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : blocks_[block].live_warps)) {
+    return;
+  }
+  for (const int index : SetBits(std::exchange(barrier, {}).waiting)) {
+    Warp& waiter = warps_[block * kernel_.warps_per_block + index];
+    waiter.core->leave_barrier(waiter, now_ + layout.profile.sm.barrier_latency);
+  }
+}
+
+void Sm::give_clock(const Warp& warp, Cycle now) const {
+  if (kernel_.lockstep) {
+    kernel_.source->give_clock(kernel_.command, blocks_[warp.block].index, warp.index_in_block, now);
+  }
+}
+
+void Sm::finish(Warp& warp) {
+  counters[Counter::warp_cycles] += warp.accounted - warp.started;
+  counters[Counter::ptx_warp_instructions] += static_cast<int64_t>(warp.cursor.ptx_instructions());
+  Block& block = blocks_[warp.block];
+  if (--block.live_warps > 0) {
+    for (Block::Barrier& barrier : block.barriers) release_if_complete(warp.block, barrier);
+    return;
+  }
+  ++unreported_blocks_;
+  if (--resident_blocks_ == 0) counters[Counter::sm_active_cycles] += now_ + 1 - active_since_;
+  send(layout.dispatcher(), now_ + layout.dispatch.back, {.token = block.token, .kind = Kind::block_done});
+}
+
+void Sm::report_if_drained() {
+  if (unreported_blocks_ == 0 || !load_store.is_idle() || !port.is_idle()) return;
+  send(layout.dispatcher(), now_ + layout.dispatch.back,
+       {.value = std::exchange(unreported_blocks_, 0), .kind = Kind::sm_drained});
+}
+
+void Sm::collect(stats::Counters& total) {
+  counters[Counter::busy_load_store] = load_store.take_busy_cycles();
+  for (SubCore& core : sub_cores_) core.collect(counters);
+  Component::collect(total);
+}
+
+}  // namespace warpsim::timing

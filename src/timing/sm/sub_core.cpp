@@ -1,0 +1,256 @@
+#include "timing/sm/sub_core.hpp"
+
+#include "timing/sm/sm.hpp"
+
+namespace warpsim::timing {
+namespace {
+
+using lower::Action;
+using lower::kSlotsPerCycle;
+using lower::Op;
+using lower::ScoreboardMask;
+using lower::Unit;
+
+constexpr auto kMemory = static_cast<size_t>(Unit::memory);
+constexpr uint32_t kNoCodeLine = ~uint32_t{0};
+/// How often a warp that runs in lockstep looks for more of its trace.
+constexpr Cycle kStarvedRetry = 32;
+/// The longest that nanosleep sleeps.
+constexpr int64_t kLongestSleepNs = 1'000'000;
+
+Cycle ready_time(const Warp& warp, ScoreboardMask scoreboards) {
+  Cycle ready = 0;
+  for (const int scoreboard : SetBits(scoreboards)) ready = std::max<Cycle>(ready, warp.scoreboards[scoreboard].ready);
+  return ready;
+}
+
+/// The scoreboards of all committed groups of copies but the latest `allowed`.
+ScoreboardMask older_copy_groups(const Warp& warp, int allowed) {
+  const auto spared = static_cast<uint8_t>(low_bits(allowed + 1));
+  return ScoreboardMask{static_cast<uint8_t>(~std::rotl(spared, warp.copy_group - allowed))}
+         << lower::kFirstCopyScoreboard;
+}
+
+}  // namespace
+
+SubCore::SubCore(Sm& sm, size_t index)
+    : memory_slots_(sm.layout.profile.lsu.queue),
+      sm_(sm),
+      profile_(sm.layout.profile),
+      counters_(sm.counters),
+      index_(index),
+      scheduler_(WarpSchedulers::make("sm.scheduler", profile_.sm.scheduler, profile_)) {}
+
+void SubCore::start(Warp& warp, Cycle now) {
+  warps_[warp.index] = &warp;
+  scheduler_->on_start(warp.index);
+  warp.started = warp.accounted = now;
+  warp.code_line = kNoCodeLine;
+  warp.op = warp.region_end = nullptr;
+  enter_next_region(warp, now);
+}
+
+void SubCore::account_ready_warps(Cycle now) {
+  const Cycle cycles = now - left_.since;
+  counters_[Counter::stall_not_selected] += left_.not_selected * cycles;
+  counters_[Counter::stall_pipeline_busy] += left_.pipeline * cycles;
+  counters_[Counter::stall_memory_queue] += left_.memory * cycles;
+  counters_[Counter::stall_register_banks] += left_.banks * cycles;
+}
+
+void SubCore::step(Cycle now) {
+  if (ready_ != 0) account_ready_warps(now);
+  ready_ |= wheel_.take(now);
+  if ((ready_ & starved_) != 0) [[unlikely]] {
+    const WarpMask hungry = ready_ & starved_;
+    ready_ &= ~hungry;
+    starved_ &= ~hungry;
+    for (const int index : SetBits(hungry)) enter_next_region(*warps_[index], now);
+    ready_ |= wheel_.take(now);
+  }
+
+  WarpMask blocked = 0;
+  for (size_t unit = 0; unit < lower::kUnits; ++unit) {
+    blocked |= is_free(static_cast<Unit>(unit), now) ? 0 : wants_[unit];
+  }
+  blocked &= ready_;
+  const WarpMask eligible = ready_ & ~blocked;
+  const int on_memory = std::popcount(blocked & wants_[kMemory]);
+  left_ = {now, 0, std::popcount(blocked) - on_memory, on_memory, 0};
+
+  Cycle next = kNever;
+  if (eligible != 0 && now >= can_issue_) {
+    left_.not_selected = std::popcount(eligible) - 1;
+    issue(*warps_[scheduler_->pick(eligible)], now);
+    if (ready_ != 0) next = now + 1;
+  } else {
+    left_.banks = std::popcount(eligible);
+    if (eligible != 0) next = can_issue_;
+    for (size_t unit = 0; unit < lower::kUnits; ++unit) {
+      next = std::min(next, (blocked & wants_[unit]) != 0 ? unit_free_[unit] / kSlotsPerCycle : kNever);
+    }
+  }
+  next_event_ = std::min(next, wheel_.next(now));
+}
+
+void SubCore::issue(Warp& warp, Cycle now) {
+  ready_ &= ~warp.bit();
+  wants_[static_cast<size_t>(warp.op->unit)] &= ~warp.bit();
+  ++counters_[Counter::issue_cycles];
+  warp.accounted = now + 1;
+  for (;; ++warp.op) {
+    const Op& op = *warp.op;
+    const auto unit = static_cast<size_t>(op.unit);
+    unit_free_[unit] = std::max(unit_free_[unit], now * kSlotsPerCycle) + op.occupancy;
+    busy_[unit] += op.occupancy;
+    can_issue_ = registers_.read(op.bank_reads[last_issued_ == &warp ? 1 : 0], now);
+    last_issued_ = &warp;
+    ++counters_[Counter::warp_instructions];
+    counters_[Counter::thread_instructions] += warp.active_lanes;
+    stall_until(warp, now + op.stall, Counter::stall_dependence);
+    if (op.action != Action::none && !perform(warp, op, now)) return;
+    if (op.stall != 0 || !can_pair(warp, now)) break;
+  }
+  move_on(warp, now);
+}
+
+/// Lowering marks the pairs; whether the second can really go now is known only here.
+bool SubCore::can_pair(const Warp& warp, Cycle now) const {
+  const Op& second = warp.op[1];
+  return is_free(second.unit, now) && (second.waits_for & warp.unresolved) == 0 &&
+         ready_time(warp, second.waits_for) <= now && sm_.code_line_of(&second) == warp.code_line;
+}
+
+bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
+  if (lower::uses_load_store_unit(op.action)) {
+    if (--memory_slots_ == 0) unit_free_[kMemory] = kNever * kSlotsPerCycle;
+    sm_.load_store.push(warp, op, now);
+    return true;
+  }
+  switch (op.action) {
+    case Action::result: {
+      Warp::Scoreboard& entry = warp.scoreboards[op.scoreboard];
+      entry.ready = std::max<Cycle>(entry.ready, now + op.latency);
+      break;
+    }
+    case Action::load_constant: load_constant(warp, op, now); break;
+    case Action::slow_path:
+      if (const trace::Item item = warp.cursor.value(op); !item || item.lanes() == 0) {
+        warp.op += op.detail;
+        stall_until(warp, now + profile_.sm.branch_latency, Counter::stall_branch);
+      }
+      break;
+    case Action::barrier: {
+      const auto barrier = std::bit_cast<trace::Barrier>(warp.cursor.value(op).value());
+      if (barrier.arrives == 0) break;
+      sm_.arrive(warp, barrier, op.detail != 0);
+      return op.detail == 0;
+    }
+    case Action::fence:
+      if (op.detail != 0) sm_.load_store.l1.invalidate();
+      stall_until(warp, now + (op.detail != 0 ? profile_.l2.latency : profile_.shared.latency),
+                  Counter::stall_fence_or_sleep);
+      break;
+    case Action::commit_copies: warp.copy_group = (warp.copy_group + 1) % lower::kCopyGroups; break;
+    case Action::wait_copies: warp.also_awaits = older_copy_groups(warp, op.detail); break;
+    case Action::sleep: {
+      const int64_t nanoseconds = std::min<int64_t>(warp.cursor.value(op).value(), kLongestSleepNs);
+      stall_until(warp, now + sm_.layout.cycles_in(nanoseconds * 1000), Counter::stall_fence_or_sleep);
+      break;
+    }
+    default: sm_.give_clock(warp, now);
+  }
+  return true;
+}
+
+/// Lanes with different addresses are served one after another.
+void SubCore::load_constant(Warp& warp, const Op& op, Cycle now) {
+  Cycle ready = now + profile_.constant.latency;
+  const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
+  trace::Addresses addresses;
+  LaneMask lanes = item ? item.lanes() : 0;
+  if (lanes != 0) item.expand(addresses);
+  for (Cycle turn = now; lanes != 0; ++turn) {
+    const uint64_t address = addresses[std::countr_zero(lanes)];
+    for (const int lane : SetBits(lanes)) lanes &= ~(static_cast<LaneMask>(addresses[lane] == address) << lane);
+    const Cycle known = sm_.read_only.load_constant(address, {warp.slot, op.scoreboard}, turn);
+    known == kNever ? warp.expect(op.scoreboard) : void(ready = std::max(ready, known));
+    can_issue_ = std::max(can_issue_, turn + 1);
+  }
+  Warp::Scoreboard& entry = warp.scoreboards[op.scoreboard];
+  entry.ready = std::max<Cycle>(entry.ready, ready);
+}
+
+void SubCore::move_on(Warp& warp, Cycle now) {
+  ++warp.op == warp.region_end ? enter_next_region(warp, now) : fetch(warp);
+}
+
+void SubCore::enter_next_region(Warp& warp, Cycle now) {
+  const lower::Cursor::Status status = warp.cursor.advance();
+  if (status == lower::Cursor::Status::finished) return sm_.finish(warp);
+  if (status == lower::Cursor::Status::starved) {
+    stall_until(warp, now + kStarvedRetry, Counter::stall_memory);
+    starved_ |= warp.bit();
+    return sleep(warp, warp.accounted);
+  }
+  const lower::Region& region = warp.cursor.region();
+  const Op* first = sm_.ops() + region.first_op;
+  if (warp.op != nullptr && warp.op != first) {
+    stall_until(warp, now + profile_.sm.branch_latency, Counter::stall_branch);
+  }
+  warp.op = first;
+  warp.region_end = sm_.ops() + region.end_op;
+  warp.active_lanes = std::popcount(warp.cursor.lanes());
+  fetch(warp);
+}
+
+void SubCore::fetch(Warp& warp) {
+  if (const uint32_t line = sm_.code_line_of(warp.op); line != warp.code_line) {
+    warp.code_line = line;
+    const Cycle ready = sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
+    if (ready == kNever) return;
+    stall_until(warp, ready, Counter::stall_instruction_fetch);
+  }
+  await_results(warp, warp.op->waits_for | std::exchange(warp.also_awaits, 0));
+}
+
+void SubCore::code_arrived(Warp& warp, Cycle ready) {
+  stall_until(warp, ready, Counter::stall_instruction_fetch);
+  fetch(warp);
+}
+
+void SubCore::await_results(Warp& warp, ScoreboardMask scoreboards) {
+  if (scoreboards != 0) {
+    warp.awaited = (scoreboards & warp.unresolved) != 0 ? scoreboards : 0;
+    if (warp.awaited != 0) return;
+    const bool leaves_sm = scoreboards >> lower::kFirstLongScoreboard != 0;
+    stall_until(warp, ready_time(warp, scoreboards), leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
+  }
+  wants_[static_cast<size_t>(warp.op->unit)] |= warp.bit();
+  sleep(warp, warp.accounted);
+}
+
+void SubCore::sleep(Warp& warp, Cycle until) {
+  wheel_.add(warp.bit(), until, sm_.now());
+  next_event_ = std::min(next_event_, until);
+}
+
+void SubCore::leave_barrier(Warp& warp, Cycle ready) {
+  stall_until(warp, ready, Counter::stall_barrier);
+  move_on(warp, sm_.now());
+}
+
+void SubCore::release_memory_slot(Cycle now) {
+  if (memory_slots_++ > 0) return;
+  unit_free_[kMemory] = now * kSlotsPerCycle;
+  if ((ready_ & wants_[kMemory]) != 0) next_event_ = now;
+}
+
+void SubCore::collect(stats::Counters& total) {
+  constexpr std::array kBusy{Counter::busy_fp32, Counter::busy_integer, Counter::busy_fp64,
+                             Counter::busy_half, Counter::busy_sfu,     Counter::busy_tensor};
+  for (size_t unit = 0; unit < kBusy.size(); ++unit) total[kBusy[unit]] += busy_[unit] / kSlotsPerCycle;
+  busy_ = {};
+}
+
+}  // namespace warpsim::timing

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/registry.hpp"
+#include "config/profile.hpp"
+
+namespace warpsim::timing {
+
+/// Chooses which of a sub-core's warps issues. Warps are numbered from 0 to 63, and a number is
+/// used again once its warp has finished.
+class WarpScheduler {
+ public:
+  virtual ~WarpScheduler() = default;
+
+  /// `warp` has just started, so it is the youngest.
+  virtual void on_start(int /*warp*/) {}
+
+  /// Returns one of `eligible`, which has a bit for each warp that can issue in this cycle and is
+  /// never empty. That warp then issues.
+  virtual int pick(uint64_t eligible) = 0;
+};
+
+using WarpSchedulers = Registry<WarpScheduler, const config::Profile&>;
+
+}  // namespace warpsim::timing

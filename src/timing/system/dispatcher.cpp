@@ -1,0 +1,53 @@
+#include "timing/system/dispatcher.hpp"
+
+namespace warpsim::timing {
+
+using Kind = Message::Kind;
+
+Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel, std::function<void(Cycle)> on_finished)
+    : Component(layout.dispatcher()),
+      layout_(layout),
+      kernel_(kernel),
+      on_finished_(std::move(on_finished)),
+      placement_(BlockPlacements::make("launch.placement", layout.profile.launch.placement)) {}
+
+Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
+  for (auto message = arrivals.begin();;) {
+    const Cycle next = total_room_ > 0 && dispatched_ < blocks_ ? can_dispatch_ : kNever;
+    if (message != arrivals.end() && message->arrives <= next) {
+      receive(*message++);
+    } else if (next < end) {
+      dispatch(next);
+    } else {
+      return next;
+    }
+  }
+}
+
+void Dispatcher::receive(const Message& message) {
+  can_dispatch_ = std::max(can_dispatch_, message.arrives);
+  if (message.kind == Kind::begin) {
+    room_.assign(layout_.profile.sm.count, static_cast<int16_t>(kernel_.plan.occupancy.blocks_per_sm));
+    total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
+    blocks_ = kernel_.blocks;
+    dispatched_ = finished_ = drained_ = 0;
+  } else if (message.kind == Kind::block_done) {
+    kernel_.traces.take(message.token);
+    ++room_[message.from - layout_.sm(0)];
+    ++total_room_;
+    ++finished_;
+  } else if ((drained_ += message.value) == blocks_) {
+    on_finished_(message.arrives);
+  }
+}
+
+void Dispatcher::dispatch(Cycle now) {
+  const size_t sm = placement_->pick(room_);
+  --room_[sm];
+  --total_room_;
+  const uint32_t token = kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
+  send(layout_.sm(sm), now + layout_.dispatch.out, {.line = dispatched_++, .token = token, .kind = Kind::start_block});
+  can_dispatch_ = now + layout_.profile.launch.block_interval;
+}
+
+}  // namespace warpsim::timing

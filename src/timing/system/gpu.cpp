@@ -1,0 +1,101 @@
+#include "timing/system/gpu.hpp"
+
+namespace warpsim::timing {
+
+Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
+    : layout_(profile, device),
+      engine_(engine),
+      dispatcher_(layout_, kernel_, [this](Cycle cycle) { finish_at(cycle); }),
+      copy_engine_(layout_, [this](Cycle cycle) { finish_at(cycle); }) {
+  engine.add(dispatcher_, true);
+  engine.add(copy_engine_, true);
+  for (int i = 0; i < profile.sm.count; ++i) engine.add(sms_.emplace_back(layout_, i, kernel_));
+  for (int i = 0; i < profile.l2.slices; ++i) engine.add(slices_.emplace_back(layout_, i));
+  for (int i = 0; i < layout_.controllers(); ++i) engine.add(controllers_.emplace_back(layout_, i));
+}
+
+/// Telling the host takes as long as reaching an SM.
+void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + layout_.dispatch.out, std::move(done_)); }
+
+void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
+  kernel_ = std::move(kernel);
+  done_ = std::move(done);
+  const lower::Program* program = kernel_.plan.program;
+  const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
+  if (is_new) next_code_line_ += ceil_div(program->ops.size(), lower::kOpsPerCodeLine);
+  kernel_.first_code_line = code->second;
+  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency, .to = dispatcher_.id(),
+                .kind = Message::Kind::begin});
+}
+
+void Gpu::copy(const trace::Transfer& transfer, const Gpu& destination, std::function<void()> done) {
+  done_ = std::move(done);
+  copy_engine_.prepare(transfer, destination.copy_engine_.id());
+  engine_.post({.arrives = engine_.now() + layout_.cycles_in(layout_.profile.pcie.latency),
+                .to = copy_engine_.id(), .kind = Message::Kind::begin});
+}
+
+stats::Counters Gpu::collect() {
+  const size_t twins = slices_.size() - layout_.slices_per_partition();
+  for (size_t i = 0; i < twins; ++i) slices_[i].footprint().absorb(slices_[i + twins].footprint());
+  stats::Counters total;
+  const auto add = [&](auto& components, bool always) {
+    for (Component& component : components) {
+      if (engine_.take_was_active(component.id()) || always) component.collect(total);
+    }
+  };
+  add(sms_, false);
+  add(slices_, twins > 0);
+  add(controllers_, false);
+  return total;
+}
+
+void Gpu::flush_caches() {
+  for (Sm& sm : sms_) sm.read_only.clear();
+  for (L2Slice& slice : slices_) slice.flush();
+}
+
+void Gpu::preload(uint64_t address, uint64_t bytes) {
+  const Line end = ceil_div(address + bytes, kLineBytes);
+  const Line capacity = layout_.profile.l2.size / kLineBytes;
+  // Twice the capacity pushes out whatever came before it.
+  for (Line line = std::max(address / kLineBytes, end - std::min(end, 2 * capacity)); line < end; ++line) {
+    const uint32_t home = layout_.home_slice(line);
+    slices_[home].preload(line, kAllSectors);
+    const size_t twin = (home + layout_.slices_per_partition()) % slices_.size();
+    if (twin != home) slices_[twin].drop(line);
+  }
+}
+
+void Gpu::warm(const RunningKernel& kernel) {
+  const lower::Program& program = *kernel.plan.program;
+  lower::Cursor cursor;
+  std::array<LineAccess, kWarpSize> lines;
+  for (uint64_t block = 0; block < kernel.blocks; ++block) {
+    const auto trace = kernel.source->take_block(kernel.command, block);
+    const uint32_t partition = layout_.partition_of_sm(block);
+    for (size_t warp = 0; warp < trace->warps(); ++warp) {
+      for (cursor.start(program, *trace, warp); cursor.advance() == lower::Cursor::Status::entered;) {
+        for (uint32_t i = cursor.region().first_op; i < cursor.region().end_op; ++i) {
+          const lower::Op& op = program.ops[i];
+          if (!lower::uses_load_store_unit(op.action) || op.item == lower::kNoItem) continue;
+          const trace::Item item = cursor.access(op);
+          if (!item || item.space() != ptx::Space::global) continue;
+          for (const LineAccess& line : std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()))) {
+            slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
+            if (op.action == lower::Action::load) {
+              slices_[layout_.slice_for(line.line, partition)].preload(line.line, line.sectors);
+            }
+          }
+          const trace::Item edges = cursor.edges(op);
+          for (const trace::Word key : edges ? edges.signals() : std::span<const trace::Word>()) {
+            engine_.post({.arrives = engine_.now(), .line = kernel.key_base + key, .to = Layout::kSignalBoard,
+                          .kind = Message::Kind::signal});
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace warpsim::timing
