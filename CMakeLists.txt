@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(warpsim VERSION 0.1.0 LANGUAGES CXX)
 
 option(WARPSIM_TESTS "Build the tests" ON)
+option(WARPSIM_UNITY "Compile the timing model as one unit, which makes it faster" ON)
 option(WARPSIM_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -25,6 +25,8 @@ endif()
 warpsim_library(lower USES trace config)
 warpsim_library(stats USES config)
 warpsim_library(timing USES lower stats PRIVATE TBB::tbb)
+# Compiled as one unit, so that calls between the parts of an SM can be inlined.
+set_target_properties(warpsim_timing PROPERTIES UNITY_BUILD ${WARPSIM_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 
 # Nothing refers to a policy by name, so their objects are linked whole.
 file(GLOB policies CONFIGURE_DEPENDS timing/policies/*.cpp)

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "config/schema.hpp"
@@ -73,10 +75,11 @@ void check_consistency(const Profile& profile) {
     if (!holds) fail("profile {}: {}", profile.name, rule);
   };
   const auto& dram = profile.dram;
-  require(profile.sm.max_warps <= 64 * profile.sm.sub_cores,
-          "sm.max_warps can be at most 64 for each of sm.sub_cores");
+  require(profile.sm.max_warps <= 32 * profile.sm.sub_cores,
+          "sm.max_warps can be at most 32 for each of sm.sub_cores");
   require(profile.l2.latency >= profile.l1.latency + 4,
           "l2.latency includes l1.latency, and must exceed it by at least 4");
+  require(std::has_single_bit(static_cast<uint64_t>(profile.tensor.group)), "tensor.group must be a power of two");
   require(profile.l2.slices % profile.l2.partitions == 0,
           "l2.slices must be a multiple of l2.partitions");
   require(profile.l2.size >= profile.l2.slices * 128,

@@ -54,7 +54,7 @@ void prepare_launch(LaunchState& launch, std::span<const uint64_t> variables) {
   const Program& program = *launch.program;
   const ptx::Kernel& kernel = *program.kernel;
   launch.shared_bytes = kernel.shared_bytes(launch.shape.dynamic_shared_bytes);
-  launch.last_window.resize(program.sites.size());
+  launch.history.resize(program.sites.size());
 
   launch.constants = aligned_bytes(program.constants.size() * slot_bytes(Width::wide));
   std::byte* slot = launch.constants.data()->bytes.data();

@@ -21,21 +21,49 @@ struct Window {
   std::byte* data = nullptr;
 };
 
+using LaneOffsets = std::array<int32_t, kWarpSize>;
+
 /// Where the lanes of the current memory instruction point.
 struct Access {
-  enum class Shape : uint8_t { contiguous, gathered, scattered };
+  enum class Shape : uint8_t {
+    runs,       ///< Each kRun lanes are side by side in memory.
+    repeats,    ///< Each kRun lanes have one address.
+    gathered,   ///< Anywhere in one window.
+    scattered,  ///< Anywhere at all.
+  };
+  static constexpr int kRun = 8;
 
-  alignas(64) std::array<uint32_t, kWarpSize> offsets;  ///< From `data`, unless scattered.
-  std::array<std::byte*, kWarpSize> pointers;           ///< If scattered.
-  std::array<std::array<std::byte, 32>, kWarpSize> strays;  ///< What stray loads read.
   std::byte* data;
+  const LaneOffsets* offsets;  ///< From `data`, unless scattered. An idle lane's is safe to read.
   Shape shape;
   ptx::Space space;
   LaneMask changed;  ///< The lanes that changed memory.
+  std::array<std::byte*, kWarpSize> pointers;               ///< If scattered.
+  std::array<std::array<std::byte, 32>, kWarpSize> strays;  ///< What stray loads read.
 
-  std::byte* pointer(int lane) const {
-    return shape == Shape::scattered ? pointers[lane] : data + offsets[lane];
+  std::byte* pointer(int lane) const { return shape == Shape::scattered ? pointers[lane] : data + (*offsets)[lane]; }
+
+  /// Calls `visit` with each of `lanes` and its pointer, lowest first.
+  template <typename Visit>
+  void for_each(LaneMask lanes, Visit visit) const {
+    if (shape == Shape::scattered) {
+      for (const int lane : SetBits(lanes)) visit(lane, pointers[lane]);
+      return;
+    }
+    std::byte* const base = data;
+    const LaneOffsets& from_base = *offsets;
+    for (const int lane : SetBits(lanes)) visit(lane, base + from_base[lane]);
   }
+};
+
+/// What an access site did last. Most do the same again from another base, which is quick to check.
+struct alignas(64) SiteHistory {
+  LaneOffsets offsets{};  ///< From the first active lane's address.
+  Window window;          ///< In global memory.
+  LaneMask lanes = 0;
+  int32_t lowest = 0, highest = 0;
+  std::optional<trace::Pattern> pattern;  ///< With its base counted from that address too.
+  Access::Shape shape = Access::Shape::gathered;
 };
 
 /// The signals that a watched word has had, by the word's host address.
@@ -77,10 +105,11 @@ struct LaunchState {
   bool warned_of_padding = false;
 
   std::vector<CacheLine> constants;
-  std::vector<Window> last_window;  ///< By access site.
+  std::vector<SiteHistory> history;  ///< By access site.
   /// By warp of the block, then by axis.
   std::vector<std::array<std::array<uint32_t, kWarpSize>, 3>> thread_ids;
   Access access{};
+  alignas(64) LaneOffsets scratch_offsets{};
   std::array<std::byte*, kWarpSize> copy_targets{};  ///< Of the cp.async in progress.
 };
 

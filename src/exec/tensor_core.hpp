@@ -1,74 +1,90 @@
 #pragma once
 
-#include <array>
-
 #include "exec/small_float.hpp"
 
 namespace warpsim::exec {
+
+/// A matrix, row by row, with the power of two by which each element is aligned.
+struct WeightedMatrix {
+  const double* values;
+  const double* weights;
+
+  static double weight(double value, const SmallFloat& format) {
+    constexpr uint64_t kExponentBits = 0x7FF0'0000'0000'0000;
+    const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponentBits);
+    return value == 0 ? 0.0 : std::clamp(power, power_of_two(format.min_exponent()), 0x1p128);
+  }
+};
 
 /// A Tensor Core does not add as IEEE 754 does. It takes a group of exact products and the
 /// accumulator, aligns them to the largest exponent, cuts each to a fixed width, and adds them all
 /// at once (Khattak and Mikaitis, "Accurate Models of NVIDIA Tensor Cores").
 struct TensorCore {
-  /// Results are computed this many at a time, side by side in a row.
-  static constexpr int kColumns = 8;
-  using Row = std::array<double, kColumns>;
-
-  int group = 1;
+  int rows = 0, columns = 0, depth = 0;
+  int group = 1;  ///< A power of two, up to 32.
   int fraction_bits = 23;
   bool half_result = false;
 
-  /// The power of two by which a value of `format` is aligned.
-  static double weight(double value, const SmallFloat& format) {
-    const int64_t exponent = std::max<int64_t>(exponent_of(value), format.min_exponent());
-    return value != 0 && exponent < 1024 ? power_of_two(exponent) : 0.0;
-  }
-
-  /// Adds a[k] * b[k][n], for k below `depth`, to each sums[n]. Rows of b are `pitch` apart.
-  void accumulate(double* sums, const double* a, const double* a_weights, const double* b,
-                  const double* b_weights, int depth, int pitch) const {
-    for (int first = 0; first < depth; first += group) {
-      const int end = std::min(first + group, depth);
-      alignas(64) Row top, scale, total;
-#pragma omp simd
-      for (int n = 0; n < kColumns; ++n) top[n] = std::max(weight(sums[n], kSingle), kLeastWeight);
-      for (int k = first; k < end; ++k) {
-#pragma omp simd
-        for (int n = 0; n < kColumns; ++n) {
-          top[n] = std::max(top[n], a_weights[k] * b_weights[k * pitch + n]);
-        }
+  /// sums += a * b. The group's size becomes a constant, so that a row of results vectorises.
+  template <int kGroup = 32>
+  void accumulate(double* sums, const WeightedMatrix& a, const WeightedMatrix& b) const {
+    if constexpr (kGroup > 1) {
+      if (std::min(group, depth) < kGroup) return accumulate<kGroup / 2>(sums, a, b);
+    }
+    for (int first = 0; first < depth; first += kGroup) {
+      for (int row = 0; row < rows; ++row) {
+        const size_t in_a = static_cast<size_t>(row) * depth + first;
+        const size_t in_b = static_cast<size_t>(first) * columns;
+        add_group<kGroup>(sums + static_cast<size_t>(row) * columns, {a.values + in_a, a.weights + in_a},
+                          {b.values + in_b, b.weights + in_b});
       }
-#pragma omp simd
-      for (int n = 0; n < kColumns; ++n) {
-        scale[n] = power_of_two(fraction_bits - exponent_of(top[n]));
-        total[n] = std::trunc(sums[n] * scale[n]) + 0.0;
-      }
-      for (int k = first; k < end; ++k) {
-#pragma omp simd
-        for (int n = 0; n < kColumns; ++n) total[n] += std::trunc(a[k] * b[k * pitch + n] * scale[n]);
-      }
-      const double unit = power_of_two(-fraction_bits);
-#pragma omp simd
-      for (int n = 0; n < kColumns; ++n) total[n] *= top[n] * unit;
-      round(sums, total);
+      round(sums);
     }
   }
 
  private:
   static constexpr double kLeastWeight = 0x1p-133;
+  /// Every shape has a multiple of this many columns.
+  static constexpr size_t kStep = 8;
 
-  /// FP16 results are rounded to nearest, and FP32 results towards zero.
-  void round(double* sums, const Row& total) const {
+  template <int kGroup>
+  void add_group(double* sums, const WeightedMatrix a, const WeightedMatrix b) const {
+    const size_t pitch = columns;
+    const double unit = power_of_two(-fraction_bits);
+    // Taking a power of two's bits from these divides 2^fraction_bits by it.
+    const auto scale_bits = std::bit_cast<uint64_t>(power_of_two(fraction_bits)) + std::bit_cast<uint64_t>(1.0);
+    for (size_t step = 0; step < pitch; step += kStep) {
+#pragma omp simd simdlen(kStep)
+      for (size_t n = step; n < step + kStep; ++n) {
+        double top = WeightedMatrix::weight(sums[n], kSingle);
+#pragma GCC unroll 32
+        for (size_t k = 0; k < kGroup; ++k) {
+          const double weight = a.weights[k] * b.weights[k * pitch + n];
+          top = weight > top ? weight : top;
+        }
+        top = top > kLeastWeight ? top : kLeastWeight;
+        const auto scale = std::bit_cast<double>(scale_bits - std::bit_cast<uint64_t>(top));
+        double total = std::trunc(sums[n] * scale);
+#pragma GCC unroll 32
+        for (size_t k = 0; k < kGroup; ++k) total += std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
+        sums[n] = total * top * unit;
+      }
+    }
+  }
+
+  /// FP16 results are rounded to nearest, and FP32 results towards zero. A zero is never negative.
+  void round(double* sums) const {
+    const int count = rows * columns;
     if (half_result) {
-#pragma omp simd
-      for (int n = 0; n < kColumns; ++n) sums[n] = kHalf.decode(kHalf.encode(total[n])) + 0.0;
+      for (int i = 0; i < count; ++i) sums[i] = kHalf.decode(kHalf.encode(sums[i])) + 0.0;
       return;
     }
-#pragma omp simd
-    for (int n = 0; n < kColumns; ++n) {
-      const int64_t step = std::clamp<int64_t>(exponent_of(total[n]), -126, 128) - 23;
-      const double cut = std::trunc(total[n] * power_of_two(-step)) * power_of_two(step) + 0.0;
-      sums[n] = std::abs(cut) >= 0x1p128 ? cut * std::numeric_limits<double>::infinity() : cut;
+    for (int i = 0; i < count; ++i) {
+      constexpr uint64_t kSingleBits = ~uint64_t{0} << 29;
+      const double sum = sums[i];
+      const double normal = std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & kSingleBits);
+      const double cut = std::abs(sum) < 0x1p-126 ? std::trunc(sum * 0x1p149) * 0x1p-149 + 0.0 : normal;
+      sums[i] = std::abs(sum) >= 0x1p128 ? sum * std::numeric_limits<double>::infinity() : cut;
     }
   }
 };

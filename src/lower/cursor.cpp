@@ -15,6 +15,7 @@ void Cursor::start(const Program& program, const trace::BlockTrace& block, size_
   next_segment_ = 0;
   position_ = end_ = nullptr;
   ptx_instructions_ = 0;
+  latest_ = 0;
   items_.resize(program.most_items);
 }
 
@@ -36,34 +37,38 @@ void Cursor::load_next_segment() {
     joined.insert(joined.end(), words.begin(), words.end());
     loaded = std::move(joined);
   }
-  if (!loaded.empty()) words = buffer_ = std::move(loaded);
+  if (!loaded.empty()) words = *(buffer_ = std::make_unique<std::vector<Word>>(std::move(loaded)));
   position_ = words.data();
   end_ = position_ + words.size();
 }
 
 Cursor::Match Cursor::match(const Region& region) {
+  prefetch(position_, std::min<size_t>(end_ - position_, 2 * latest_ + 32) * sizeof(Word));
   const Word* at = position_;
   const LaneMask lanes = Item(at).lanes();
-  const Word** slot = items_.data();
+  uint32_t* slot = items_.data();
   uint64_t instructions = 0;
   for (const Region::Member& member : region.members) {
     if (at == end_ && has_more_segments()) return Match::needs_more;
     const Item step(at);
     if (at == end_ || step.kind() != ItemKind::step || step.block() != member.block) {
       if (!member.optional) return Match::no;
-      slot = std::fill_n(slot, member.items, nullptr);
+      slot = std::fill_n(slot, member.items, 0);
       continue;
     }
     if (!member.optional && step.lanes() != lanes) return Match::no;
     at += step.size();
     instructions += member.ptx_instructions;
-    for (const Word** end = slot + member.items; slot != end; ++slot) {
+    for (const uint32_t* end = slot + member.items; slot != end; ++slot) {
       if (at == end_) return Match::no;
-      *slot = at;
+      *slot = at - position_;
       at += Item(at).size();
       if (is_edges(at)) at += Item(at).size();
     }
   }
+  latest_ = at - position_;
+  latest_item_ = 0;
+  for (uint32_t& item : std::span(items_.data(), slot)) item = item == 0 ? 0 : latest_ - item;
   position_ = at;
   region_ = &region;
   lanes_ = lanes;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
+#include "base/prefetch.hpp"
 #include "lower/machine.hpp"
 #include "trace/block_trace.hpp"
 
@@ -25,20 +28,32 @@ class Cursor {
   uint64_t ptx_instructions() const { return ptx_instructions_; }
 
   /// Each is null if the operation belongs to an arm that the warp skipped.
-  trace::Item access(const Op& op) const { return item(op, true); }
-  trace::Item value(const Op& op) const { return item(op, false); }
+  trace::Item access(const Op& op) { return item(op, true); }
+  trace::Item value(const Op& op) { return item(op, false); }
   /// The waits and signals of an access, or null.
   trace::Item edges(const Op& op) const {
-    const trace::Word* next = items_[op.item] + trace::Item(items_[op.item]).size();
+    const trace::Word* next = position_ - items_[op.item];
+    next += trace::Item(next).size();
     return trace::Item(is_edges(next) ? next : nullptr);
+  }
+
+  /// Readies the host's caches for the next few operations.
+  void prepare() const {
+    if (position_ == nullptr) return;
+    prefetch(items_.data() + latest_item_);
+    prefetch(position_ - latest_, std::min<size_t>(latest_ * sizeof(trace::Word), 3 * kHostLineBytes));
+    prefetch(position_, 2 * kHostLineBytes);
   }
 
  private:
   enum class Match : uint8_t { yes, no, needs_more };
 
-  trace::Item item(const Op& op, bool is_access) const {
-    const trace::Item found(items_[op.item]);
-    if (found && found.is_access() != is_access) fail_mismatch();
+  trace::Item item(const Op& op, bool is_access) {
+    latest_item_ = op.item;
+    if (items_[op.item] == 0) return {};
+    latest_ = items_[op.item];
+    const trace::Item found(position_ - latest_);
+    if (found.is_access() != is_access) fail_mismatch();
     return found;
   }
   bool is_edges(const trace::Word* at) const {
@@ -49,18 +64,20 @@ class Cursor {
   void load_next_segment();
   [[noreturn]] static void fail_mismatch();
 
-  const trace::Word* position_ = nullptr;
+  const trace::Word* position_ = nullptr;  ///< Just past the region's items.
   const trace::Word* end_ = nullptr;
   const Program* program_ = nullptr;
   const Region* region_ = nullptr;
-  std::vector<const trace::Word*> items_;
   uint64_t ptx_instructions_ = 0;
   LaneMask lanes_ = 0;
-
+  uint32_t latest_ = 0, latest_item_ = 0;  ///< The item that was asked for last.
+  uint32_t warp_ = 0;
+  uint32_t next_segment_ = 0;  ///< The tail counts as the last.
   const trace::BlockTrace* block_ = nullptr;
-  size_t warp_ = 0;
-  size_t next_segment_ = 0;          ///< The tail counts as the last.
-  std::vector<trace::Word> buffer_;  ///< For words that come from a file or span two segments.
+  /// For words that come from a file or span two segments.
+  std::unique_ptr<std::vector<trace::Word>> buffer_;
+  /// How far before `position_` each of the region's items lies; 0 for none.
+  boost::container::small_vector<uint32_t, 8> items_;
 };
 
 }  // namespace warpsim::lower

@@ -74,12 +74,12 @@ class RegionEncoder {
 
   /// A 64-bit value is in two neighbouring banks. Only the arithmetic pipelines read operands in
   /// step with issue; the others collect theirs later.
-  uint16_t bank_reads(const Instruction& instruction, bool after_own_warp) const {
-    if (instruction.cost.variable || instruction.family == Family::tensor) return 0;
+  BankReads bank_reads(const Instruction& instruction, bool after_own_warp) const {
+    if (instruction.cost.variable || instruction.family == Family::tensor) return {};
     const bool reuses = after_own_warp && ir_.profile.sm.register_reuse && previous_ != nullptr &&
                         !previous_->cost.variable;
     const Regs& reads = instruction.reads;
-    uint16_t counts = 0;
+    BankReads counts{};
     for (size_t position = 0; position < std::min(reads.size(), kReusePositions); ++position) {
       const Reg reg = reads[position];
       const bool is_kept = reuses && position < previous_->reads.size() && previous_->reads[position] == reg &&
@@ -88,7 +88,7 @@ class RegionEncoder {
       // Integer pipelines work on a 64-bit value's halves in separate instructions.
       const int words = std::min<int>(ir_.register_words[reg], instruction.family == Family::fp64 ? 2 : 1);
       for (int word = 0; word < words; ++word) {
-        counts += 1 << 4 * ((ir_.bank_of[reg] + word) % ir_.profile.sm.register_banks);
+        ++counts[(ir_.bank_of[reg] + word) % ir_.profile.sm.register_banks];
       }
     }
     return counts;

@@ -23,7 +23,7 @@ std::string describe_dependences(const Op& op) {
     text += fmt::format("{} s{}", text.empty() ? "  waits for" : "", scoreboard);
   }
   const bool has_result = op.action == Action::result || op.action == Action::load_constant ||
-                          (uses_load_store_unit(op.action) && op.scoreboard < kStoreScoreboard);
+                          (uses_load_store_unit(op.action) && op.scoreboard != kStoreScoreboard);
   if (has_result) text += fmt::format("  sets s{}", op.scoreboard);
   if (op.action == Action::slow_path) text += fmt::format("  skips a slow path of {}", op.detail);
   return text;

@@ -45,9 +45,8 @@ constexpr bool uses_load_store_unit(Action action) {
 /// with care; having more stands in for that care.
 using ScoreboardMask = uint64_t;
 constexpr int kScoreboards = 64;
-constexpr int kFirstLongScoreboard = 24;  ///< Those before it are for results from within the SM.
-constexpr int kStoreScoreboard = 55;      ///< Counts stores on their way, for fences.
-constexpr int kFirstCopyScoreboard = 56;  ///< The rest take turns for groups of copies.
+constexpr int kStoreScoreboard = 0;       ///< Counts stores on their way, for fences.
+constexpr int kFirstCopyScoreboard = 56;  ///< The last ones take turns for groups of copies.
 constexpr int kCopyGroups = kScoreboards - kFirstCopyScoreboard;
 
 /// Pipeline occupancy is counted in fractions of a cycle, so that any width works.
@@ -64,6 +63,8 @@ struct AccessFlags {
   bool is_tile_part : 1 = false;  ///< `detail` indexes Program::tile_parts.
 };
 
+using BankReads = std::array<uint8_t, kMaxBanks>;
+
 struct Op {
   ScoreboardMask waits_for = 0;
   uint32_t item = kNoItem;  ///< Which of the region's trace items it uses.
@@ -71,9 +72,9 @@ struct Op {
   uint16_t occupancy = 0;   ///< Of its pipeline, in kSlotsPerCycle.
   uint16_t latency = 0;
   uint16_t detail = 0;
-  /// Register reads per bank, a nibble each: after another warp's instruction, and after its own
+  /// Register reads per bank: after another warp's instruction, and after its own
   /// warp's, when the reuse cache helps.
-  std::array<uint16_t, 2> bank_reads{};
+  std::array<BankReads, 2> bank_reads{};
   Unit unit = Unit::other;
   Action action = Action::none;
   uint8_t scoreboard = 0;
@@ -130,6 +131,8 @@ struct Program {
   std::vector<uint32_t> region_at;
   std::vector<TilePart> tile_parts;
   uint32_t most_items = 0;  ///< In any one region.
+  uint32_t scoreboards = 0;  ///< How many it uses, besides those for copies.
+  ScoreboardMask long_scoreboards = 0;  ///< Those for results from outside the SM.
   int registers = 0;        ///< Per thread, estimated.
   uint64_t local_bytes = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -10,8 +11,26 @@ namespace warpsim::timing {
 
 using stats::Counter;
 
-/// A part of the system that keeps to itself. It affects others only through messages, none of
-/// which arrives before the engine's current window ends, so components can advance in any order.
+/// Messages on their way, by receiver. Components that share one never run at the same time.
+struct alignas(64) Mail {
+  struct Box {
+    std::vector<Message> messages;
+    Cycle earliest = kNever;  ///< Of those that the engine has not yet heard of.
+  };
+
+  void add(const Message& message) {
+    Box& box = boxes[message.to];
+    if (box.earliest == kNever) news.push_back(message.to);
+    box.earliest = std::min(box.earliest, message.arrives);
+    box.messages.push_back(message);
+  }
+
+  std::vector<Box> boxes;
+  std::vector<ComponentId> news;  ///< The boxes with an `earliest`.
+};
+
+/// A part of the system that keeps to itself. It affects others only through messages, which take
+/// long enough that components can advance separately for a while.
 class alignas(64) Component {
  public:
   explicit Component(ComponentId id) : id_(id) {}
@@ -29,18 +48,19 @@ class alignas(64) Component {
   }
 
   ComponentId id() const { return id_; }
+  void connect(Mail& mail) { mail_ = &mail; }
 
-  void send(ComponentId to, Cycle arrives, const Message& contents) {
-    Message& message = outbox.emplace_back(contents);
+  void send(ComponentId to, Cycle arrives, Message message) {
     message.arrives = arrives;
     message.from = id_;
     message.to = to;
+    mail_->add(message);
   }
 
-  std::vector<Message> outbox;
   stats::Counters counters;
 
  private:
+  Mail* mail_ = nullptr;
   ComponentId id_;
 };
 

@@ -3,43 +3,22 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include <algorithm>
+#include "base/prefetch.hpp"
+#include "timing/message_sorter.hpp"
 
 namespace warpsim::timing {
 namespace {
 
 /// Fewer components than this are not worth waking another thread for.
-constexpr size_t kParallelComponents = 24;
-constexpr uint64_t kWindowsPerObservation = 64;
+constexpr size_t kParallelComponents = 16;
+constexpr int kShardsPerThread = 2;
+constexpr int kMostShards = 32;
+constexpr uint64_t kWindowsPerObservation = 128;
 
-/// Takes the messages that arrive in [begin, end) out of `inbox`, and returns them ordered by
-/// arrival and then by sender. They lie in `due`.
-std::span<const Message> take_due(std::vector<Message>& inbox, Cycle begin, Cycle end,
-                                  std::vector<Message>& due) {
-  if (inbox.empty()) return {};
-  // A counting sort puts many messages nearly in order; insertion does the rest.
-  std::array<uint32_t, Engine::kLongestWindow + 1> place;
-  const bool counts = inbox.size() > 8;
-  const auto bucket = [&](const Message& message) {
-    return counts ? std::min(message.arrives, end) - begin : message.arrives >= end ? 1 : 0;
-  };
-  const Cycle late = counts ? end - begin : 1;
-  std::fill_n(place.begin(), late + 1, 0);
-  for (const Message& message : inbox) ++place[bucket(message)];
-  uint32_t total = 0;
-  for (Cycle i = 0; i <= late; ++i) total += std::exchange(place[i], total);
-  const size_t count = place[late];
-  if (due.size() < inbox.size()) due.resize(inbox.size());
-  for (const Message& message : inbox) due[place[bucket(message)]++] = message;
-
-  inbox.assign(due.begin() + static_cast<ptrdiff_t>(count), due.begin() + total);
-  const auto before = [](const Message& a, const Message& b) {
-    return (a.arrives << 16 | a.from) < (b.arrives << 16 | b.from);
-  };
-  for (size_t i = 1; i < count; ++i) {
-    for (size_t j = i; j > 0 && before(due[j], due[j - 1]); --j) std::swap(due[j], due[j - 1]);
-  }
-  return {due.data(), count};
+Cycle earliest_of(const std::vector<Cycle>& cycles) {
+  Cycle earliest = kNever;
+  for (const Cycle cycle : cycles) earliest = std::min(earliest, cycle);
+  return earliest;
 }
 
 }  // namespace
@@ -50,66 +29,120 @@ class Engine::Workers {
 
   template <typename Task>
   void run(size_t tasks, const Task& task) {
-    arena_.execute([&] { tbb::parallel_for(size_t{0}, tasks, task, affinity_); });
+    arena_.execute([&] { tbb::parallel_for(size_t{0}, tasks, task, tbb::simple_partitioner()); });
   }
 
  private:
   tbb::task_arena arena_;
-  tbb::affinity_partitioner affinity_;
 };
 
-Engine::Engine(int threads) : workers_(threads > 1 ? std::make_unique<Workers>(threads) : nullptr) {}
+Engine::Engine(size_t components, int threads, Cycle longest_window)
+    : slots_(components),
+      shards_(threads == 1 ? 1 : std::min(threads * kShardsPerThread, kMostShards)),
+      active_(shards_.size()),
+      workers_(threads > 1 ? std::make_unique<Workers>(threads) : nullptr),
+      longest_window_(std::min(longest_window, kLongestWindow)) {
+  for (Mail& mail : shards_) mail.boxes.resize(components);
+  for (auto& row : distance_) row.fill(kNever);
+}
 
 Engine::~Engine() = default;
 
-void Engine::add(Component& component, bool serial) {
-  slots_.push_back({&component, {}, serial});
-  next_event_.push_back(kNever);
+void Engine::add(Component& component, size_t bytes, Tier tier, bool serial) {
+  TierState& state = tiers_[static_cast<size_t>(tier)];
+  const auto place = static_cast<uint32_t>(state.members.size());
+  const auto shard = static_cast<uint8_t>(place % shards_.size());
+  slots_[component.id()] = {&component, static_cast<uint32_t>(bytes), place, tier, shard, serial};
+  state.members.push_back(component.id());
+  state.next_event.push_back(kNever);
+  component.connect(shards_[shard]);
+}
+
+void Engine::link(Tier from, Tier to, Cycle latency) {
+  Cycle& direct = distance_[static_cast<size_t>(from)][static_cast<size_t>(to)];
+  direct = std::min(direct, latency);
+  for (size_t via = 0; via < kTiers; ++via) {
+    for (auto& row : distance_) {
+      for (size_t end = 0; end < kTiers; ++end) row[end] = std::min(row[end], row[via] + distance_[via][end]);
+    }
+  }
 }
 
 void Engine::post(const Message& message) {
-  slots_[message.to].inbox.push_back(message);
-  next_event_[message.to] = std::min(next_event_[message.to], message.arrives);
+  shards_[0].add(message);
+  read_news();
+}
+
+void Engine::read_news() {
+  for (Mail& mail : shards_) {
+    for (const ComponentId id : mail.news) {
+      const Cycle arrives = std::exchange(mail.boxes[id].earliest, kNever);
+      TierState& tier = tiers_[static_cast<size_t>(slots_[id].tier)];
+      Cycle& next = tier.next_event[slots_[id].place];
+      next = std::min(next, arrives);
+      tier.earliest = std::min(tier.earliest, arrives);
+    }
+    mail.news.clear();
+  }
+}
+
+void Engine::prepare(ComponentId id) const {
+  prefetch(slots_[id].component, slots_[id].bytes);
+  for (const Mail& mail : shards_) {
+    const std::vector<Message>& messages = mail.boxes[id].messages;
+    if (!messages.empty()) prefetch(messages.data(), messages.size() * sizeof(Message));
+  }
 }
 
 void Engine::advance(ComponentId id, Cycle end) {
-  thread_local std::vector<Message> scratch;
+  thread_local MessageSorter sorter;
   Slot& slot = slots_[id];
-  const std::span<const Message> due = take_due(slot.inbox, now_, end, scratch);
-  slot.next = slot.component->advance(due, end);
-  for (const Message& message : slot.inbox) slot.next = std::min(slot.next, message.arrives);
-  slot.was_active = true;
+  const MessageSorter::Due due = sorter.take(shards_, id, now_, end);
+  tiers_[static_cast<size_t>(slot.tier)].next_event[slot.place] = std::min(due.first_left, slot.component->advance(due.messages, end));
+  if (!slot.was_active) slot.was_active = true;
 }
 
-void Engine::run_window(Cycle end) {
-  active_.clear();
-  parallel_.clear();
-  for (size_t id = 0; id < next_event_.size(); ++id) {
-    if (next_event_[id] < end) active_.push_back(id);
+void Engine::advance_all(std::span<const ComponentId> ids, Cycle end) {
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i + 1 < ids.size()) prepare(ids[i + 1]);
+    advance(ids[i], end);
   }
-  const bool shares_work = workers_ && !lockstep_ && active_.size() >= kParallelComponents;
-  for (const ComponentId id : active_) {
-    shares_work && !slots_[id].serial ? parallel_.push_back(id) : advance(id, end);
-  }
-  if (shares_work) {
-    workers_->run(parallel_.size() + 1, [&](size_t task) {
-      if (task > 0) return advance(parallel_[task - 1], end);
-      if (background_) background_();
-    });
-  }
+}
 
-  for (const ComponentId id : active_) next_event_[id] = slots_[id].next;
-  for (const ComponentId id : active_) {
-    std::vector<Message>& outbox = slots_[id].component->outbox;
-    for (const Message& message : outbox) post(message);
-    outbox.clear();
+void Engine::run_window(size_t tier, Cycle end) {
+  TierState& state = tiers_[tier];
+  size_t count = 0;
+  for (size_t place = 0; place < state.members.size(); ++place) {
+    if (state.next_event[place] >= end) continue;
+    const Slot& slot = slots_[state.members[place]];
+    (slot.serial ? active_serial_ : active_[slot.shard]).push_back(state.members[place]);
+    ++count;
   }
+  advance_all(active_serial_, end);
+  if (workers_ && !lockstep_ && count >= kParallelComponents) {
+    workers_->run(active_.size() + 1, [&](size_t task) {
+      if (task > 0) return advance_all(active_[task - 1], end);
+      if (background_ && tier == static_cast<size_t>(Tier::sms)) background_();
+    });
+  } else {
+    for (const std::vector<ComponentId>& ids : active_) advance_all(ids, end);
+  }
+  active_serial_.clear();
+  for (std::vector<ComponentId>& ids : active_) ids.clear();
+  state.earliest = earliest_of(state.next_event);
+  read_news();
+}
+
+Cycle Engine::horizon(size_t tier) const {
+  Cycle end = now_ + (lockstep_ ? 1 : longest_window_);
+  for (size_t other = 0; other < kTiers; ++other) end = std::min(end, tiers_[other].earliest + distance_[other][tier]);
+  return end;
 }
 
 bool Engine::run() {
   for (stopped_ = false; !stopped_;) {
-    Cycle next_event = kNever;
-    for (const Cycle next : next_event_) next_event = std::min(next_event, next);
+    const size_t tier = std::ranges::min_element(tiers_, {}, &TierState::earliest) - tiers_.begin();
+    const Cycle next_event = tiers_[tier].earliest;
     const Cycle next_action = actions_.empty() ? kNever : actions_.begin()->first;
     if (std::min(next_event, next_action) == kNever) return false;
 
@@ -117,7 +150,7 @@ bool Engine::run() {
     if (next_action <= next_event) {
       actions_.extract(actions_.begin()).mapped()();
     } else {
-      run_window(std::min(now_ + (lockstep_ ? 1 : window_), next_action));
+      run_window(tier, std::min(horizon(tier), next_action));
       if (++windows_ % kWindowsPerObservation == 0 && observer_) observer_();
     }
   }

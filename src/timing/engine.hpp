@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,29 +10,35 @@
 
 namespace warpsim::timing {
 
-/// Advances all components together, a window of cycles at a time, and skips cycles in which
-/// nothing happens. Results depend on neither the window nor the number of threads.
+/// Components of one tier do not talk to each other, unless they are serial.
+enum class Tier : uint8_t { sms, first_l2, second_l2, dram };
+constexpr size_t kTiers = 4;
+
+/// Advances the components a tier at a time, each tier as far as no message from another could
+/// reach it, and skips cycles in which nothing happens. That is usually a whole round trip, which
+/// keeps one component's state in the host's cache for long, and lets threads share a tier.
+/// Results depend on neither the length of these windows nor the number of threads.
 class Engine {
  public:
-  static constexpr Cycle kLongestWindow = 128;
+  static constexpr Cycle kLongestWindow = 256;
 
-  explicit Engine(int threads);
+  Engine(size_t components, int threads, Cycle longest_window);
   ~Engine();
 
-  /// Components are added in order of their ids. One that is `serial` never runs beside another.
-  void add(Component& component, bool serial = false);
+  /// `bytes` is its size. One that is `serial` never runs beside another.
+  void add(Component& component, size_t bytes, Tier tier, bool serial = false);
+  /// Declares that messages from one tier to another may take as little as `latency`.
+  void link(Tier from, Tier to, Cycle latency);
 
-  /// No message may take less than this to arrive.
-  void set_window(Cycle cycles) { window_ = std::min(cycles, kLongestWindow); }
   /// While set, all components run on one thread, a cycle at a time.
   void set_lockstep(bool lockstep) { lockstep_ = lockstep; }
-  /// Work to do beside each window, when there are threads to spare.
+  /// Work to do beside the SMs, when there are threads to spare.
   void set_background(std::function<void()> work) { background_ = std::move(work); }
   /// Called every few windows.
   void set_observer(std::function<void()> observer) { observer_ = std::move(observer); }
 
-  /// Calls `action` when every component has got exactly as far as `cycle`, which must not lie in
-  /// the current window. Only serial components and other actions may ask for this.
+  /// Calls `action` when every component has got exactly as far as `cycle`. Other actions may ask
+  /// for any cycle from now on, and serial components for one that is kLongestWindow away.
   void at(Cycle cycle, std::function<void()> action) { actions_.emplace(cycle, std::move(action)); }
   /// For actions: delivers a message from outside.
   void post(const Message& message);
@@ -44,26 +51,43 @@ class Engine {
   Cycle now() const { return now_; }
 
  private:
-  struct alignas(64) Slot {
-    Component* component;
-    std::vector<Message> inbox;
-    bool serial;
+  struct Slot {
+    Component* component = nullptr;
+    uint32_t bytes = 0;
+    uint32_t place = 0;  ///< In its tier.
+    Tier tier = Tier::sms;
+    uint8_t shard = 0;
+    bool serial = false;
     bool was_active = false;
-    Cycle next = kNever;
+  };
+  struct TierState {
+    std::vector<ComponentId> members;
+    std::vector<Cycle> next_event;  ///< By member.
+    Cycle earliest = kNever;
   };
   class Workers;
 
-  void run_window(Cycle end);
+  Cycle horizon(size_t tier) const;
+  void run_window(size_t tier, Cycle end);
+  void advance_all(std::span<const ComponentId> ids, Cycle end);
+  void prepare(ComponentId id) const;
   void advance(ComponentId id, Cycle end);
+  void read_news();
 
   std::vector<Slot> slots_;
-  std::vector<Cycle> next_event_;  ///< By component, packed for scanning.
-  std::vector<ComponentId> active_, parallel_;
+  std::array<TierState, kTiers> tiers_;
+  /// The least time in which one tier can affect another, or itself, by any route.
+  std::array<std::array<Cycle, kTiers>, kTiers> distance_{};
+  /// A shard is one thread's task. Each component always belongs to the same one, so that its
+  /// messages stay in order.
+  std::vector<Mail> shards_;
+  std::vector<std::vector<ComponentId>> active_;  ///< By shard.
+  std::vector<ComponentId> active_serial_;
   std::multimap<Cycle, std::function<void()>> actions_;
   std::function<void()> background_, observer_;
   std::unique_ptr<Workers> workers_;
   Cycle now_ = 0;
-  Cycle window_ = 1;
+  Cycle longest_window_;
   uint64_t windows_ = 0;
   bool lockstep_ = false;
   bool stopped_ = false;

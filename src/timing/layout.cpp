@@ -23,10 +23,6 @@ Layout::Layout(const config::Profile& gpu, int device)
       slices_(slices_per_partition_),
       controllers_(controllers()) {}
 
-Cycle Layout::shortest_link() const {
-  return std::min({crossbar.out, dram.out, dispatch.out, nvlink, profile.l2.partitions > 1 ? far.out : kNever});
-}
-
 Tick Layout::period(int64_t hertz) const { return transfer_time(1, static_cast<double>(hertz)); }
 
 Cycle Layout::cycles_in(int64_t picoseconds) const {

@@ -75,7 +75,6 @@ class Layout {
   };
   Link crossbar, far, dram, dispatch;
   Cycle nvlink;
-  Cycle shortest_link() const;
 
   Tick period(int64_t hertz) const;
   Cycle cycles_in(int64_t picoseconds) const;

@@ -30,9 +30,9 @@ using WordMask = uint32_t;
 
 /// The sectors in which `words` has any word, and those in which it has every word.
 constexpr SectorMask touched_sectors(WordMask words) {
-  SectorMask sectors = 0;
-  for (int i = 0; i < kSectorsPerLine; ++i) sectors |= ((words >> 8 * i & 0xFF) != 0 ? 1 : 0) << i;
-  return sectors;
+  // Sets the top bit of each byte that is not zero, then gathers those four bits.
+  const WordMask tops = (((words & 0x7F7F7F7F) + 0x7F7F7F7F) | words) & 0x80808080;
+  return tops * 0x00204081 >> 28;
 }
 constexpr SectorMask full_sectors(WordMask words) { return touched_sectors(~words) ^ kAllSectors; }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
+
+#include "base/prefetch.hpp"
 
 namespace warpsim::timing {
 
@@ -23,6 +26,14 @@ class Pool {
   T take(uint32_t id) {
     free_.push_back(id);
     return std::move((*this)[id]);
+  }
+
+  /// Readies the host's caches for about `uses` uses, if they would touch most of it.
+  void prepare(size_t uses) const {
+    if (items_.size() * sizeof(T) > 8 * kHostLineBytes * uses) return;
+    prefetch(items_.data(), items_.size() * sizeof(T));
+    const size_t recent = std::min(free_.size(), uses);
+    prefetch(free_.data() + free_.size() - recent, (recent + uses) * sizeof(uint32_t));
   }
 
   T& operator[](uint32_t id) { return items_[id - 1]; }

@@ -18,7 +18,12 @@ void Item::expand(Addresses& addresses) const {
     pattern().expand(addresses);
   } else if (kind() == ItemKind::offsets) {
     const Word* offset = words_ + 4;
-    for (const int lane : SetBits(lanes())) addresses[lane] = base() + *offset++;
+    const uint64_t from = base();
+    if (lanes() == kAllLanes) {
+      for (int lane = 0; lane < kWarpSize; ++lane) addresses[lane] = from + offset[lane];
+    } else {
+      for (const int lane : SetBits(lanes())) addresses[lane] = from + *offset++;
+    }
   } else {
     int index = 0;
     for (const int lane : SetBits(lanes())) addresses[lane] = wide(index += 2);

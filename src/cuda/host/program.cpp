@@ -66,6 +66,10 @@ ProgramEnd run_program(const Program& program, const sim::Options& options) {
 
   Process process{{program.executable.has_parent_path() ? program.executable : "." / program.executable},
                   {{kOptionsVariable, options_file}, {"LD_PRELOAD", preload_list(program.runtime_folder, scratch)}}};
+  // Large pages spare the simulator most of its page faults and TLB misses.
+  if (std::getenv("GLIBC_TUNABLES") == nullptr) {
+    process.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304";
+  }
   process.command.insert(process.command.end(), program.arguments.begin(), program.arguments.end());
   if (program.is_quiet) process.output = "/dev/null";
   const Process::End end = process.run();

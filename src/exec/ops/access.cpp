@@ -7,8 +7,6 @@
 namespace warpsim::exec {
 namespace {
 
-using Offsets = std::array<uint32_t, kWarpSize>;
-
 constexpr uint64_t kMaxWindowBytes = uint64_t{1} << 30;
 constexpr uint64_t kSharedPadding = 1024;
 
@@ -95,30 +93,78 @@ template <typename Address>
   if (is_traced(site)) warp.trace.addresses(access.space, warp.active, addresses);
 }
 
-/// Looks for a Pattern that gives the offsets of the active lanes.
-std::optional<trace::Pattern> find_pattern(const Offsets& offsets, LaneMask active, uint64_t begin) {
+/// Looks for a Pattern that gives the offsets of the active lanes, the first of which is 0.
+std::optional<trace::Pattern> find_pattern(const LaneOffsets& offsets, LaneMask active) {
   const int first = std::countr_zero(active);
-  const uint32_t stride = (active >> first & 2) != 0 ? offsets[first + 1] - offsets[first] : 0;
-  const uint32_t origin = offsets[first] - first * stride;
-  const LaneMask off_line =
-      active & lanes_where([&](int lane) { return offsets[lane] != origin + lane * stride; });
-  const auto small = [](uint32_t step) { return step + (1U << 24) < 1U << 25; };
-  trace::Pattern pattern{0, static_cast<int32_t>(stride)};
+  const int32_t stride = (active >> first & 2) != 0 ? offsets[first + 1] : 0;
+  const auto small = [](int32_t step) { return std::abs(step) < 1 << 24; };
   if (!small(stride)) return std::nullopt;
-  if (off_line != 0) {
-    const auto row = static_cast<uint32_t>(std::countr_zero(off_line));
-    const uint32_t row_stride = offsets[row] - origin;
-    if (!std::has_single_bit(row) || !small(row_stride)) return std::nullopt;
-    const uint32_t shift = std::countr_zero(row);
-    const LaneMask off_grid = lanes_where([&](uint32_t lane) {
-      return offsets[lane] != origin + (lane & (row - 1)) * stride + (lane >> shift) * row_stride;
-    });
-    if ((off_grid & active) != 0) return std::nullopt;
-    pattern.row_stride = static_cast<int32_t>(row_stride);
-    pattern.log2_row = shift;
+  const int32_t origin = -first * stride;
+  const LaneMask off_line = active & lanes_where([&](int lane) { return offsets[lane] != origin + lane * stride; });
+  if (off_line == 0) return trace::Pattern{static_cast<uint64_t>(origin), stride};
+
+  const int row = std::countr_zero(off_line);
+  const int32_t row_stride = offsets[row] - origin;
+  if (!std::has_single_bit(static_cast<uint32_t>(row)) || !small(row_stride)) return std::nullopt;
+  const int shift = std::countr_zero(static_cast<uint32_t>(row));
+  const LaneMask off_grid = lanes_where(
+      [&](int lane) { return offsets[lane] != origin + (lane & (row - 1)) * stride + (lane >> shift) * row_stride; });
+  if ((off_grid & active) != 0) return std::nullopt;
+  return trace::Pattern{static_cast<uint64_t>(origin), stride, row_stride, static_cast<uint32_t>(shift)};
+}
+
+/// Works out how the lanes' addresses lie relative to the first's. Returns false if they are
+/// misaligned to each other, or too far apart for one window.
+template <typename Address>
+bool study_lanes(SiteHistory& history, const Lanes<Address>& registers, LaneMask active, int32_t bytes) {
+  const Address first = registers[std::countr_zero(active)];
+  alignas(64) LaneOffsets offsets;
+  Address unusual = 0;
+  int32_t lowest = 0;
+  int32_t highest = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const Address offset = (registers[lane] - first) & lane_fill<Address>(active, lane);
+    unusual |= (static_cast<Address>(offset + kMaxWindowBytes) / (2 * kMaxWindowBytes)) | (offset & (bytes - 1));
+    offsets[lane] = static_cast<int32_t>(offset);
   }
-  pattern.base = begin + offsets[first] - pattern.offset(first);
-  return pattern;
+  if (unusual != 0) return false;
+  for (const int32_t offset : offsets) {
+    lowest = std::min(lowest, offset);
+    highest = std::max(highest, offset);
+  }
+  history.offsets = offsets;
+  history.lanes = active;
+  history.lowest = lowest;
+  history.highest = highest;
+  history.pattern = find_pattern(offsets, active);
+  history.shape = Access::Shape::gathered;
+  if (active == kAllLanes && history.pattern && 1 << history.pattern->log2_row >= Access::kRun) {
+    if (history.pattern->stride == bytes) history.shape = Access::Shape::runs;
+    if (history.pattern->stride == 0) history.shape = Access::Shape::repeats;
+  }
+  return true;
+}
+
+template <typename Address>
+bool repeats_history(const SiteHistory& history, const Lanes<Address>& registers, LaneMask active) {
+  if (history.lanes != active || !history.pattern) return false;
+  const Address first = registers[std::countr_zero(active)];
+  Address differences = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    differences |= (registers[lane] - first - static_cast<Address>(history.offsets[lane])) & lane_fill<Address>(active, lane);
+  }
+  return differences == 0;
+}
+
+void record(Warp& warp, const SiteHistory& history, const Located& first) {
+  if (history.pattern) {
+    trace::Pattern pattern = *history.pattern;
+    pattern.base += first.address;
+    return warp.trace.pattern(first.space, warp.active, pattern);
+  }
+  alignas(64) std::array<trace::Word, kWarpSize> from_lowest;
+  for (int lane = 0; lane < kWarpSize; ++lane) from_lowest[lane] = history.offsets[lane] - history.lowest;
+  warp.trace.offsets(first.space, warp.active, first.address + history.lowest, from_lowest.data());
 }
 
 /// The usual case is that all lanes fall inside one window, which a few vector instructions check.
@@ -126,42 +172,36 @@ template <typename Address>
 void locate(const Op& op, Warp& warp) {
   LaunchState& launch = *warp.launch;
   const AccessSite& site = launch.program->sites[op.argument];
+  SiteHistory& history = launch.history[op.argument];
   const LaneMask active = warp.active;
-  if (active == 0) return locate_each_lane<Address>(op, warp);
-
   const Lanes<Address> registers(warp, op.sources[0]);
-  const uint64_t first = static_cast<Address>(registers[std::countr_zero(active)] + site.offset);
-  const Located at = resolve_generic(site.space, first);
-  Window& cached = launch.last_window[op.argument];
-  if (is_global(at.space) && first - cached.begin >= cached.size) cached = global_window(launch, first);
-  const Window window = is_global(at.space) ? cached : private_window(warp, at.space);
-  if (window.size < site.bytes) return locate_each_lane<Address>(op, warp);
+  if (active == 0 || (!repeats_history(history, registers, active) && !study_lanes(history, registers, active, site.bytes))) {
+    return locate_each_lane<Address>(op, warp);
+  }
 
+  const Located first = resolve_generic(site.space, static_cast<Address>(registers[std::countr_zero(active)] + site.offset));
+  if (is_global(first.space) && first.address - history.window.begin >= history.window.size) {
+    history.window = global_window(launch, first.address);
+  }
+  const Window window = is_global(first.space) ? history.window : private_window(warp, first.space);
+  const uint64_t inside = first.address - window.begin;
+  if (inside >= window.size || inside + history.lowest > inside || inside + history.highest + site.bytes > window.size ||
+      (inside & (site.bytes - 1)) != 0) {
+    return locate_each_lane<Address>(op, warp);
+  }
+
+  if (is_traced(site)) record(warp, history, first);
   Access& access = launch.access;
-  const auto bias = static_cast<Address>(site.offset - window.begin - (first - at.address));
-  const Address last = window.size - site.bytes;
-  const Address misaligned = site.bytes - 1;
-  alignas(64) Offsets offsets;
-  Address outside = 0;
+  access.data = window.data + inside;
+  access.offsets = &history.offsets;
+  access.shape = history.shape;
+  access.space = first.space;
+  if (!is_per_lane(first.space)) return;
   for (int lane = 0; lane < kWarpSize; ++lane) {
-    const Address offset = (registers[lane] + bias) & lane_fill<Address>(active, lane);
-    outside |= (offset > last ? 1 : 0) | (offset & misaligned);
-    offsets[lane] = static_cast<uint32_t>(offset);
+    launch.scratch_offsets[lane] = history.offsets[lane] + lane * static_cast<int32_t>(window.size);
   }
-  if (outside != 0) return locate_each_lane<Address>(op, warp);
-
-  const std::optional<trace::Pattern> pattern = find_pattern(offsets, active, window.begin);
-  if (is_traced(site)) {
-    pattern ? warp.trace.pattern(at.space, active, *pattern)
-            : warp.trace.offsets(at.space, active, window.begin, offsets.data());
-  }
-  const uint32_t pitch = is_per_lane(at.space) ? window.size : 0;
-  for (int lane = 0; lane < kWarpSize; ++lane) access.offsets[lane] = offsets[lane] + lane * pitch;
-  const bool contiguous = active == kAllLanes && pitch == 0 && pattern && pattern->log2_row == 5 &&
-                          pattern->stride == static_cast<int32_t>(site.bytes);
-  access.shape = contiguous ? Access::Shape::contiguous : Access::Shape::gathered;
-  access.data = window.data;
-  access.space = at.space;
+  access.offsets = &launch.scratch_offsets;
+  access.shape = Access::Shape::gathered;
 }
 
 /// The argument has bit 0 set for an access that polls, and bit 1 for one that signals.

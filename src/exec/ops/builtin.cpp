@@ -121,12 +121,12 @@ void allocate(const Caller& caller) {
   caller.give(allocation == nullptr ? 0 : allocation->address);
 }
 
-void release(const Caller& caller, std::vector<Window>& cached_windows) {
+void release(const Caller& caller, std::vector<SiteHistory>& history) {
   const auto address = caller.argument<uint64_t>(0);
   if (address != 0 && !caller.launch().memory->release(address)) {
     fail("{}: free of {:#x}, which is not an allocation", caller.place(), address);
   }
-  std::ranges::fill(cached_windows, Window{});
+  for (SiteHistory& site : history) site.window = {};
 }
 
 void call_builtin(const Op& op, Warp& warp) {
@@ -138,7 +138,7 @@ void call_builtin(const Op& op, Warp& warp) {
       case ptx::Builtin::vprintf: print(caller); break;
       case ptx::Builtin::assert_fail: fail_assertion(caller);
       case ptx::Builtin::malloc: allocate(caller); break;
-      case ptx::Builtin::free: release(caller, warp.launch->last_window); break;
+      case ptx::Builtin::free: release(caller, warp.launch->history); break;
       case ptx::Builtin::none: fail("{}: the kernel executed 'trap'", caller.place());
     }
   }

@@ -23,12 +23,21 @@ void load(const Op& op, Warp& warp) {
     for (const int lane : SetBits(warp.active)) {
       out[lane] = to_stored(read<T>(access.pointers[lane] + op.argument));
     }
-  } else if (kScalar && access.shape == Access::Shape::contiguous) {
-    const std::byte* first = access.pointer(0);
-    write_lanes(warp, op.result, [&](int lane) { return read<T>(first + lane * sizeof(T)); });
-  } else {
-    const std::byte* data = access.data + op.argument;
-    write_lanes(warp, op.result, [&](int lane) { return read<T>(data + access.offsets[lane]); });
+    return;
+  }
+  const std::byte* data = access.data + op.argument;
+  const LaneOffsets& offsets = *access.offsets;
+  if (access.shape == Access::Shape::gathered || (access.shape == Access::Shape::runs && !kScalar)) {
+    return write_lanes(warp, op.result, [&](int lane) { return read<T>(data + offsets[lane]); });
+  }
+  // These shapes have all lanes active.
+  auto* out = warp.at<Stored<T>>(op.result);
+  const bool repeats = access.shape == Access::Shape::repeats;
+  for (int first = 0; first < kWarpSize; first += Access::kRun) {
+    const std::byte* from = data + offsets[first];
+    std::array<T, Access::kRun> run;
+    repeats ? run.fill(read<T>(from)) : void(run = read<decltype(run)>(from));
+    for (int i = 0; i < Access::kRun; ++i) out[first + i] = to_stored(run[i]);
   }
 }
 
@@ -36,15 +45,17 @@ template <typename T, bool kScalar>
 void store(const Op& op, Warp& warp) {
   Access& access = warp.launch->access;
   const Lanes<T> values(warp, op.sources[0]);
-  if (kScalar && access.shape == Access::Shape::contiguous) {
-    std::array<T, kWarpSize> packed;
-    for (int lane = 0; lane < kWarpSize; ++lane) packed[lane] = values[lane];
-    std::memcpy(access.pointer(0), packed.data(), sizeof packed);
-  } else {
-    for (const int lane : SetBits(warp.active)) {
-      const T value = values[lane];
-      std::memcpy(access.pointer(lane) + op.argument, &value, sizeof value);
+  if (kScalar && access.shape == Access::Shape::runs) {
+    for (int first = 0; first < kWarpSize; first += Access::kRun) {
+      std::array<T, Access::kRun> run;
+      for (int i = 0; i < Access::kRun; ++i) run[i] = values[first + i];
+      std::memcpy(access.data + (*access.offsets)[first], run.data(), sizeof run);
     }
+  } else {
+    access.for_each(warp.active, [values, offset = op.argument](int lane, std::byte* to) {
+      const T value = values[lane];
+      std::memcpy(to + offset, &value, sizeof value);
+    });
   }
   access.changed = warp.active;
   // Passing arguments is not an effect that keeps a polling loop from being idle.

@@ -76,18 +76,13 @@ void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const M
   const int depth = op.a.shape.columns;
   const int columns = op.b.shape.columns;
   const Type type = op.a.shape.type;
-  const TensorCore core{std::max(1, machine.tensor_group / (type == Type::tf32 ? 2 : 1)),
+  const TensorCore core{op.a.shape.rows, columns, depth, std::max(1, machine.tensor_group / (type == Type::tf32 ? 2 : 1)),
                         machine.tensor_fraction_bits, op.d.shape.type == Type::f16};
   alignas(64) Matrix a_weights, b_weights;
   const SmallFloat format = format_of(type);
-  for (int i = 0; i < op.a.shape.rows * depth; ++i) a_weights[i] = TensorCore::weight(a[i], format);
-  for (int i = 0; i < depth * columns; ++i) b_weights[i] = TensorCore::weight(b[i], format);
-  for (size_t row = 0; row < static_cast<size_t>(op.a.shape.rows); ++row) {
-    for (int column = 0; column < columns; column += TensorCore::kColumns) {
-      core.accumulate(&sums[row * columns + column], &a[row * depth], &a_weights[row * depth],
-                      &b[column], &b_weights[column], depth, columns);
-    }
-  }
+  for (int i = 0; i < op.a.shape.rows * depth; ++i) a_weights[i] = WeightedMatrix::weight(a[i], format);
+  for (int i = 0; i < depth * columns; ++i) b_weights[i] = WeightedMatrix::weight(b[i], format);
+  core.accumulate(sums.data(), {a.data(), a_weights.data()}, {b.data(), b_weights.data()});
 }
 
 /// FP64 is a chain of fused multiply-adds, and so, exactly, are the integer types.

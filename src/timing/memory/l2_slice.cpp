@@ -19,12 +19,26 @@ L2Slice::L2Slice(const Layout& layout, uint32_t index)
       partition_(index / layout.slices_per_partition()),
       twin_(layout.slice((index + layout.slices_per_partition()) % layout.profile.l2.slices)),
       cache_(shape_of(layout.profile), "l2.replacement", layout.profile.l2.replacement),
+      written_(cache_.shape().bytes() / kLineBytes + 1),
       dram_credits_(layout.profile.l2.pending_requests),
       period_(layout.period(layout.profile.clock.l2)),
       sector_time_(period_ * kSectorBytes / layout.profile.l2.bytes_per_cycle),
       far_sector_time_(period_ * kSectorBytes / layout.profile.l2.far_bytes_per_cycle) {}
 
+void L2Slice::prepare(std::span<const Message> arrivals) const {
+  passing_.prepare(arrivals.size());
+  if (cache_.prepare_all(arrivals.size())) return;
+  for (const Message& message : arrivals) {
+    if (message.kind < Kind::data) {
+      cache_.prepare_find(layout_.rank_in_slice(message.line));
+    } else if (message.kind == Kind::data && (message.token & kPassing) == 0) {
+      cache_.prepare_fill(message.token);
+    }
+  }
+}
+
 Cycle L2Slice::advance(std::span<const Message> arrivals, Cycle /*end*/) {
+  prepare(arrivals);
   for (const Message& message : arrivals) {
     const Cycle now = message.arrives;
     if (message.kind == Kind::invalidate) {
@@ -80,8 +94,12 @@ void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle n
   // A miss takes a line without fetching it.
   if (const Cache::Way way = find_room(lookup, now); way != 0) {
     CacheLine& line = cache_[way];
-    line.written |= request.value;
-    line.valid |= full_sectors(line.written);
+    line.valid |= full_sectors(request.value);
+    if ((request.sectors & ~line.valid) != 0) {
+      written_[way] = (line.has_written ? written_[way] : 0) | request.value;
+      line.has_written = true;
+      line.valid |= full_sectors(written_[way]);
+    }
     mark_dirty(line, request.sectors, request.from, now);
   } else {
     send_to_dram({.line = request.line, .kind = Kind::write, .sectors = request.sectors}, now);
@@ -98,7 +116,7 @@ void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_
     fetch.token = kPassing | passing_.add(waiter);
   } else {
     CacheLine& line = cache_[way];
-    if (request.from == twin_ && request.kind == Kind::read) line.copied = 1;
+    if (request.from == twin_ && request.kind == Kind::read) line.copied = true;
     const SectorMask missing = request.sectors & ~line.valid;
     if (missing == 0) return answer(request.line, way, waiter, now);
     cache_.wait(way, missing, waiter);
@@ -147,14 +165,14 @@ L2Slice::Cache::Way L2Slice::find_room(const Cache::Lookup& lookup, Cycle now) {
   }
   return cache_.insert(lookup, [&](const CacheLine& victim) {
     if (victim.dirty == 0) return;
-    send_to_dram({.line = victim.line, .kind = Kind::write, .sectors = static_cast<SectorMask>(victim.dirty)}, now);
+    send_to_dram({.line = victim.line, .kind = Kind::write, .sectors = victim.dirty}, now);
   });
 }
 
 void L2Slice::mark_dirty(CacheLine& line, SectorMask sectors, ComponentId writer, Cycle now) {
   line.dirty |= sectors;
-  if (line.copied == 0 || writer == twin_) return;
-  line.copied = 0;
+  if (!line.copied || writer == twin_) return;
+  line.copied = false;
   send_to_twin({.line = line.line, .kind = Kind::invalidate}, 0, layout_.far.out, now);
 }
 

@@ -38,6 +38,7 @@ class L2Slice final : public Component {
   };
   using Cache = SectorCache<Waiter>;
 
+  void prepare(std::span<const Message> arrivals) const;
   /// Returns false if the request has to wait for a DRAM credit.
   bool serve(const Message& request, Cycle now);
   void pass_to_home(const Message& request, Cache::Way way, Cycle now);
@@ -57,6 +58,7 @@ class L2Slice final : public Component {
   uint32_t partition_;
   ComponentId twin_;
   Cache cache_;
+  ZeroedArray<WordMask> written_;  ///< By way. Lets writes that each fill part of a sector make it valid.
   Pool<Waiter> passing_;  ///< Requests that hold no way while they wait.
   std::deque<Message> blocked_;
   int64_t dram_credits_;

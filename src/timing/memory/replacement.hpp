@@ -10,12 +10,12 @@ namespace warpsim::timing {
 
 /// One way of a cache set.
 struct CacheLine {
-  Line line : 48;
-  uint64_t valid : 4;    ///< Sectors whose data is complete.
-  uint64_t pending : 4;  ///< Sectors on their way. The line cannot be replaced until they are here.
-  uint64_t dirty : 4;
-  uint64_t copied : 1;  ///< The other L2 partition may hold a copy.
-  WordMask written;     ///< Lets writes that each fill part of a sector make it valid.
+  Line line;
+  SectorMask valid;    ///< Sectors whose data is complete.
+  SectorMask pending;  ///< Sectors on their way. The line cannot be replaced until they are here.
+  SectorMask dirty;
+  bool copied : 1;       ///< The other L2 partition may hold a copy.
+  bool has_written : 1;  ///< The L2 is tracking which of its words have been written.
   uint32_t waiters;
 };
 
@@ -23,6 +23,9 @@ struct CacheLine {
 class Replacement {
  public:
   virtual ~Replacement() = default;
+
+  /// What it keeps, if that is an array by way, so that the host can fetch it ahead.
+  virtual std::span<const std::byte> state() const { return {}; }
 
   virtual void on_insert(uint32_t way) = 0;
   virtual void on_hit(uint32_t way) = 0;

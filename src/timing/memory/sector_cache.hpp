@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "base/zeroed_array.hpp"
 #include "timing/layout.hpp"
 #include "timing/memory/replacement.hpp"
@@ -46,7 +47,9 @@ class SectorCache {
         lines_(size_t{shape.sets} * shape.ways),
         prints_(size_t{shape.sets} * shape.ways + sizeof(uint64_t)),
         filled_(shape.sets),
-        replacement_(Replacements::make(key, policy, size_t{shape.sets} * shape.ways)) {}
+        replacement_(Replacements::make(key, policy, size_t{shape.sets} * shape.ways)),
+        policy_state_(replacement_->state().data()),
+        policy_bytes_(replacement_->state().size() / shape.sets) {}
 
   const CacheShape& shape() const { return shape_; }
   CacheLine& operator[](Way way) { return lines_[way - 1]; }
@@ -71,6 +74,18 @@ class SectorCache {
     return {line, set, 0};
   }
 
+  /// Each readies the host's caches: for a search, a fill, or `searches` anywhere. The last does
+  /// nothing, and returns false, unless that is cheaper than readying each search.
+  void prepare_find(uint64_t rank) const { prepare_sets(sets_(rank).place, 1); }
+  void prepare_fill(Way way) const { prefetch(&lines_[way - 1]); }
+  bool prepare_all(size_t searches) const {
+    waiting_.prepare(searches);
+    prefetch(replacement_.get());
+    if (2 * searches < shape_.sets) return false;
+    prepare_sets(0, shape_.sets);
+    return true;
+  }
+
   void touch(Way way) { replacement_->on_hit(way - 1); }
 
   /// Makes room for an absent line, passing any line that has to go to `evict`. Returns 0 if every
@@ -86,7 +101,7 @@ class SectorCache {
       if (lines_[way].pending != 0) return 0;
       evict(lines_[way]);
     }
-    lines_[way] = {absent.line, 0, 0, 0, 0, 0, 0};
+    lines_[way] = {absent.line};
     prints_[way] = print_of(absent.line);
     replacement_->on_insert(way);
     return way + 1;
@@ -127,7 +142,8 @@ class SectorCache {
       uint32_t kept = 0;
       for (uint32_t i = 0; i < filled_[set]; ++i) {
         CacheLine& line = lines_[set * shape_.ways + i];
-        line.valid = line.dirty = line.written = 0;
+        line.valid = line.dirty = 0;
+        line.has_written = false;
         if (line.pending != 0) kept = i + 1;
       }
       filled_[set] = kept;
@@ -141,6 +157,13 @@ class SectorCache {
     SectorMask sectors;
   };
 
+  void prepare_sets(size_t first, size_t count) const {
+    prefetch(&filled_[first], count * sizeof(uint16_t));
+    prefetch(&prints_[first * shape_.ways], count * shape_.ways);
+    prefetch(&lines_[first * shape_.ways], count * shape_.ways * sizeof(CacheLine));
+    prefetch(policy_state_ + first * policy_bytes_, count * policy_bytes_);
+  }
+
   static uint8_t print_of(Line line) { return line * 0x9E3779B97F4A7C15 >> 56; }
 
   CacheShape shape_;
@@ -149,6 +172,8 @@ class SectorCache {
   ZeroedArray<uint8_t> prints_;
   ZeroedArray<uint16_t> filled_;  ///< By set: how many of its ways are in use.
   std::unique_ptr<Replacement> replacement_;
+  const std::byte* policy_state_;
+  size_t policy_bytes_;  ///< Per set.
   Pool<Waiting> waiting_;
 };
 

@@ -12,18 +12,15 @@ namespace {
 template <bool kYoungest>
 class Greedy : public WarpScheduler {
  public:
-  explicit Greedy(const config::Profile& profile)
-      : warps_((profile.sm.max_warps + profile.sm.sub_cores - 1) / profile.sm.sub_cores) {}
+  explicit Greedy(const config::Profile& /*profile*/) {}
 
   void on_start(int warp) override {
-    const uint64_t bit = uint64_t{1} << warp;
-    for (int other = 0; other < warps_; ++other) {
-      preferred_[other] = kYoungest ? preferred_[other] | bit : preferred_[other] & ~bit;
-    }
+    const WarpMask bit = WarpMask{1} << warp;
+    for (WarpMask& others : preferred_) others = kYoungest ? others | bit : others & ~bit;
     preferred_[warp] = kYoungest ? 0 : ~bit;
   }
 
-  int pick(uint64_t eligible) override {
+  int pick(WarpMask eligible) override {
     if ((eligible >> current_ & 1) != 0) return current_;
     do {
       current_ = std::countr_zero(eligible);
@@ -33,9 +30,8 @@ class Greedy : public WarpScheduler {
   }
 
  private:
-  int64_t warps_;
   int current_ = 0;
-  std::array<uint64_t, 64> preferred_{};  ///< By warp: those that go before it.
+  std::array<WarpMask, 32> preferred_{};  ///< By warp: those that go before it.
 };
 
 const bool kYoungest = WarpSchedulers::add<Greedy<true>>("greedy-then-youngest");

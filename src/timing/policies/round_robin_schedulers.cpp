@@ -8,8 +8,8 @@
 namespace warpsim::timing {
 namespace {
 
-int next_after(int last, uint64_t warps) {
-  const uint64_t later = warps & ~low_bits(last + 1);
+int next_after(int last, WarpMask warps) {
+  const WarpMask later = warps & ~low_bits(last + 1);
   return std::countr_zero(later != 0 ? later : warps);
 }
 
@@ -17,7 +17,7 @@ class RoundRobin : public WarpScheduler {
  public:
   explicit RoundRobin(const config::Profile& /*profile*/) {}
 
-  int pick(uint64_t eligible) override { return last_ = next_after(last_, eligible); }
+  int pick(WarpMask eligible) override { return last_ = next_after(last_, eligible); }
 
  private:
   int last_ = -1;
@@ -27,8 +27,8 @@ class TwoLevel : public WarpScheduler {
  public:
   explicit TwoLevel(const config::Profile& profile) : size_(profile.sm.scheduler_group) {}
 
-  int pick(uint64_t eligible) override {
-    const uint64_t in_group = eligible & low_bits(size_) << std::max(last_, 0) / size_ * size_;
+  int pick(WarpMask eligible) override {
+    const WarpMask in_group = eligible & low_bits(size_) << std::max(last_, 0) / size_ * size_;
     return last_ = next_after(last_, in_group != 0 ? in_group : eligible);
   }
 

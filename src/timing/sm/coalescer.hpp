@@ -26,10 +26,10 @@ struct WarpAccess {
 
 /// What a warp's access wants of one line.
 struct LineAccess {
-  Line line : 52;
-  uint64_t sectors : 4;
-  uint64_t passes : 8;  ///< For an atomic: how many updates of a sector it takes.
-  WordMask filled;      ///< The words of which it covers every byte.
+  Line line;
+  WordMask filled;  ///< The words of which it covers every byte.
+  SectorMask sectors;
+  uint8_t passes;  ///< For an atomic: how many updates of a sector it takes.
 };
 
 /// A local access takes up to a line per lane for each of its words.

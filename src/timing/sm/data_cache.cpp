@@ -31,7 +31,8 @@ void DataCache::request(uint32_t slice, Message message, Ticket ticket, Cycle no
 
 bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle now) {
   const Cache::Lookup lookup = keeps ? cache_->find(access.line, access.line) : Cache::Lookup{};
-  const CacheLine known = lookup.way != 0 ? (*cache_)[lookup.way] : CacheLine{};
+  static constexpr CacheLine kAbsent{};
+  const CacheLine& known = lookup.way != 0 ? (*cache_)[lookup.way] : kAbsent;
   const SectorMask missing = access.sectors & ~known.valid;
   const SectorMask to_fetch = missing & ~known.pending;
   const uint32_t slice = to_fetch != 0 ? sm_.port.slice_for(access.line) : 0;
@@ -64,8 +65,8 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
   request(slice,
-          {.line = access.line, .value = is_store ? access.filled : static_cast<uint32_t>(access.passes),
-           .kind = kind, .sectors = static_cast<SectorMask>(access.sectors), .is_data = true},
+          {.line = access.line, .value = is_store ? access.filled : access.passes,
+           .kind = kind, .sectors = access.sectors, .is_data = true},
           ticket, now);
   return true;
 }

@@ -20,6 +20,15 @@ class DataCache {
   void reset(int64_t bytes);
   void invalidate() { cache_->invalidate(); }
 
+  /// Readies the host's caches for a window with so many arrivals, or for one access.
+  void prepare(size_t arrivals) {
+    is_prepared_ = cache_ && cache_->prepare_all(2 * (arrivals + std::exchange(searches_, 0)));
+  }
+  void prepare(const LineAccess& access) {
+    ++searches_;
+    if (!is_prepared_) cache_->prepare_find(access.line);
+  }
+
   // Each returns false, having done nothing, if it needs the crossbar and that has no credit.
   // Otherwise the ticket expects one more result for each answer that it has to wait for.
   bool load(const LineAccess& access, bool keeps, Ticket ticket, Cycle now);
@@ -36,6 +45,8 @@ class DataCache {
 
   Sm& sm_;
   std::optional<Cache> cache_;
+  size_t searches_ = 0;  ///< In this window, as a guess at the next.
+  bool is_prepared_ = false;
 };
 
 }  // namespace warpsim::timing

@@ -22,10 +22,16 @@ LoadStoreUnit::LoadStoreUnit(Sm& sm)
       tag_time_(kTicksPerCycle / profile_.l1.tags_per_cycle),
       sector_time_(kTicksPerCycle * kSectorBytes / profile_.l1.bytes_per_cycle) {}
 
+void LoadStoreUnit::prepare(size_t arrivals) {
+  queue_.prepare();
+  prefetch(lines_.data() + first_line_, (end_line_ - first_line_ + kWarpSize) * sizeof(LineAccess));
+  l1.prepare(arrivals);
+}
+
 void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
   const uint16_t scoreboard =
       op.action == Action::async_copy ? lower::kFirstCopyScoreboard + warp.copy_group : op.scoreboard;
-  Entry entry{now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false};
+  Entry& entry = queue_.push_back() = {now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false};
   warp.expect(scoreboard);
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   if (item && item.lanes() != 0) {
@@ -34,7 +40,6 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
     is_in_sm ? describe_shared(entry, access) : describe_global(entry, access, op);
     if (const trace::Item edges = warp.cursor.edges(op)) entry.handshake = handshakes.add(edges, entry.ticket);
   }
-  queue_.push_back(entry);
   if (queue_.size() == 1) schedule_head();
 }
 
@@ -58,7 +63,10 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   LineAccess* const end = is_local ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
                                    : coalesce(access, first);
   int sectors = 0;
-  for (const LineAccess* line = first; line != end; ++line) sectors += std::popcount(line->sectors);
+  for (const LineAccess* line = first; line != end; ++line) {
+    sectors += std::popcount(line->sectors);
+    l1.prepare(*line);
+  }
   ++sm_.counters[Counter::l1_accesses];
   sm_.counters[Counter::l1_sectors] += sectors;
 
@@ -90,7 +98,7 @@ void LoadStoreUnit::step(Cycle now) {
   next_event_ = kNever;
   if (queue_.front().lines > 0 && !look_up_lines(queue_.front(), now)) return;
 
-  const Entry entry = queue_.front();
+  const Entry& entry = queue_.front();
   queue_.pop_front();
   busy_ += entry.duration;
   const Cycle last_cycle = to_cycle(pipeline_.reserve(to_ticks(now), entry.duration) + entry.duration - 1);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <boost/circular_buffer.hpp>
-
+#include "timing/ring.hpp"
 #include "timing/sm/data_cache.hpp"
 #include "timing/sm/handshakes.hpp"
 
@@ -13,6 +12,7 @@ class LoadStoreUnit {
  public:
   explicit LoadStoreUnit(Sm& sm);
 
+  void prepare(size_t arrivals);
   void push(Warp& warp, const lower::Op& op, Cycle now);
   /// Starts the instruction at the head of the queue. Call it at next_event().
   void step(Cycle now);
@@ -48,7 +48,7 @@ class LoadStoreUnit {
   Sm& sm_;
   const config::Profile& profile_;
   Cycle next_event_ = kNever;
-  boost::circular_buffer<Entry> queue_;
+  Ring<Entry> queue_;
   std::vector<LineAccess> lines_;
   size_t first_line_ = 0, end_line_ = 0;
   Port pipeline_;

@@ -17,7 +17,7 @@ class PatternMemo {
     const Key key{uint64_t{static_cast<uint32_t>(pattern.stride)} << 32 | static_cast<uint32_t>(pattern.row_stride),
                   uint64_t{access.lanes} << 32 | start,
                   access.bytes << 16 | access.merged_lanes << 8 | pattern.log2_row};
-    Entry& entry = entries_[scramble(key.strides * 31 + key.lanes_and_start + key.widths * 0x10001) % kEntries];
+    Entry& entry = entries_[scramble(key.strides * 0x10003 + key.lanes_and_start * 0x101 + key.widths) >> kSpareBits];
     if (entry.key != key) [[unlikely]] {
       entry.key = key;
       work_out(entry.answer);
@@ -26,7 +26,8 @@ class PatternMemo {
   }
 
  private:
-  static constexpr size_t kEntries = 256;
+  static constexpr int kSpareBits = 24;
+  static constexpr size_t kEntries = 1 << (32 - kSpareBits);
   struct Key {
     uint64_t strides, lanes_and_start, widths;
     bool operator==(const Key&) const = default;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/prefetch.hpp"
 #include "config/profile.hpp"
 #include "timing/component.hpp"
 #include "timing/sm/warp.hpp"
@@ -24,6 +25,10 @@ class LineBuffer {
   Entry& place_of(uint64_t number) {
     return entries_[static_cast<uint32_t>(number) % static_cast<uint32_t>(entries_.size())];
   }
+  void prepare(uint64_t first, uint64_t count) {
+    const Entry* begin = &place_of(first);
+    prefetch(begin, std::min<uint64_t>(count, entries_.data() + entries_.size() - begin) * sizeof(Entry));
+  }
   void clear() { std::ranges::fill(entries_, Entry{}); }
 
  private:
@@ -43,6 +48,10 @@ class ReadOnlyCaches {
   /// Returns when the constant at `address` can be used, or kNever if the ticket is resolved later.
   Cycle load_constant(uint64_t address, Ticket ticket, Cycle now);
 
+  /// Readies the host's caches for running the code from line `first` to `end`.
+  void prepare(Line first, Line end) {
+    for (LineBuffer& l0 : l0_) l0.prepare(first, end - first);
+  }
   void fill(Line line, Cycle now);
   void clear_constants() { constants_.clear(); }
   void clear();

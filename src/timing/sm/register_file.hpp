@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "lower/machine.hpp"
 #include "timing/message.hpp"
@@ -13,22 +13,24 @@ namespace warpsim::timing {
 /// (Huerta et al., MICRO 2025).
 class RegisterFile {
  public:
-  /// Queues the reads of an instruction issued at `now`, a nibble per bank. Returns the first cycle
-  /// in which the next one may issue.
-  Cycle read(uint32_t reads, Cycle now) {
-    Cycle last = 0;
-    for (Cycle& free : bank_free_) {
-      free = std::max(free, now) + (reads & 0xF);
-      last = std::max(last, free);
-      reads >>= 4;
-    }
-    return last - (kReadWindow - 1);
+  /// Queues the reads of an instruction issued at `now`. Returns the first cycle in which the next
+  /// one may issue.
+  Cycle read(const lower::BankReads& reads, Cycle now) {
+    // Each bank is a byte of one word, so that all four are handled at once.
+    constexpr uint32_t kEach = 0x01010101;
+    const auto elapsed = static_cast<uint32_t>(std::min<Cycle>(now - last_read_, 0x7F));
+    const uint32_t left = (backlog_ | kEach << 7) - elapsed * kEach;
+    backlog_ = (left & (left >> 7 & kEach) * 0x7F) + std::bit_cast<uint32_t>(reads);
+    last_read_ = now;
+    if ((backlog_ & ~(kReadWindow * kEach)) == 0) [[likely]] return now;
+    return now + std::ranges::max(std::bit_cast<lower::BankReads>(backlog_)) - (kReadWindow - 1);
   }
 
  private:
-  static constexpr Cycle kReadWindow = 3;
+  static constexpr uint32_t kReadWindow = 3;
 
-  std::array<Cycle, lower::kMaxBanks> bank_free_{};
+  uint32_t backlog_ = 0;  ///< Reads that each bank still had to do at `last_read_`.
+  Cycle last_read_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "timing/sm/pattern_memo.hpp"
 
@@ -18,20 +19,34 @@ bool lanes_pair_up(const trace::Addresses& addresses, LaneMask lanes, int distan
   return true;
 }
 
-/// The most words that `lanes` want of any one bank. Since accesses are aligned, it is enough to
-/// look at each lane's first word.
-uint32_t passes_for(const trace::Addresses& addresses, LaneMask lanes, uint32_t banks, bool broadcasts) {
-  std::array<LaneMask, kMaxBanks> users;
-  std::fill_n(users.begin(), banks, 0);
-  int most = 0;
+/// One lane for each different word among those of `lanes`.
+LaneMask without_repeats(const trace::Addresses& addresses, LaneMask lanes) {
+  // The last lane seen with each hash, plus one. Only a clash needs a search.
+  std::array<uint8_t, 256> seen{};
+  LaneMask kept = 0;
   for (const int lane : SetBits(lanes)) {
-    const auto word = static_cast<uint32_t>(addresses[lane] / 4);
-    LaneMask& others = users[std::has_single_bit(banks) ? word & (banks - 1) : word % banks];
-    bool is_new = true;
-    for (const int other : SetBits(broadcasts ? others : 0)) is_new &= addresses[other] / 4 != word;
-    others |= static_cast<LaneMask>(is_new) << lane;
-    most = std::max(most, std::popcount(others));
+    const uint64_t word = addresses[lane] / 4;
+    const int other = std::exchange(seen[scramble(word) >> 24], lane + 1) - 1;
+    bool is_new = other < 0 || addresses[other] / 4 != word;
+    if (is_new && other >= 0) {
+      for (const int earlier : SetBits(kept)) is_new &= addresses[earlier] / 4 != word;
+    }
+    kept |= static_cast<LaneMask>(is_new) << lane;
   }
+  return kept;
+}
+
+/// The most of `lanes` that want any one bank. Since accesses are aligned, it is enough to look at
+/// each lane's first word.
+uint32_t passes_for(const trace::Addresses& addresses, LaneMask lanes, uint32_t banks) {
+  std::array<uint8_t, kMaxBanks> users{};
+  if (banks == kWarpSize) {  // The usual count, without a division.
+    for (const int lane : SetBits(lanes)) ++users[addresses[lane] / 4 % kWarpSize];
+  } else {
+    for (const int lane : SetBits(lanes)) ++users[addresses[lane] / 4 % banks];
+  }
+  uint8_t most = 0;
+  for (const uint8_t count : users) most = std::max(most, count);
   return most;
 }
 
@@ -46,7 +61,7 @@ BankCost cost_of_each_lane(const WarpAccess& access, uint32_t banks) {
   for (uint32_t first = 0; first < kWarpSize; first += together) {
     const auto lanes = static_cast<LaneMask>(access.lanes & low_bits(together) << first);
     if (lanes == 0) continue;
-    const uint32_t passes = passes_for(addresses, lanes, banks, access.merged_lanes != 1);
+    const uint32_t passes = passes_for(addresses, access.merged_lanes == 1 ? lanes : without_repeats(addresses, lanes), banks);
     cost.wavefronts += passes;
     cost.conflicts += passes - 1;
   }

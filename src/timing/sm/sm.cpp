@@ -12,24 +12,45 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
       read_only(*this),
       index_(index),
       kernel_(kernel) {
+  core_events_.fill(kNever);
   sub_cores_.reserve(gpu.profile.sm.sub_cores);
-  for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i) sub_cores_.emplace_back(*this, i);
+  for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i) sub_cores_.emplace_back(*this, i, core_events_[i]);
   warps_.reserve(gpu.profile.sm.max_warps);
 }
 
+/// Asks the host's caches for what the window is likely to use, in rounds: each needs pointers
+/// that the one before has fetched.
+void Sm::prepare(size_t arrivals) {
+  prefetch(sub_cores_.data(), sub_cores_.size() * sizeof(SubCore));
+  const size_t hot_bytes = sizeof(Warp) - sizeof(Warp::scoreboards) + scoreboards_ * sizeof(Warp::Scoreboard);
+  for (size_t slot = 0; slot < used_slots_; ++slot) prefetch(&warps_[slot], hot_bytes);
+  port.prepare();
+  load_store.prepare(arrivals);
+  read_only.prepare(kernel_.first_code_line, code_end_);
+  for (const SubCore& core : sub_cores_) core.prepare();
+  for (size_t slot = 0; slot < used_slots_; ++slot) warps_[slot].cursor.prepare();
+}
+
 Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
+  if (resident_blocks_ > 0 && !kernel_.lockstep) prepare(arrivals.size());
+  // A count that the compiler knows takes the loops out of the hottest path.
+  return sub_cores_.size() <= 4 ? run<4>(arrivals, end) : run<kMostSubCores>(arrivals, end);
+}
+
+template <size_t kCores>
+Cycle Sm::run(std::span<const Message> arrivals, Cycle end) {
   for (auto message = arrivals.begin();;) {
     Cycle next = load_store.next_event();
-    for (const SubCore& core : sub_cores_) next = std::min(next, core.next_event());
+    for (size_t i = 0; i < kCores; ++i) next = std::min(next, core_events_[i]);
     const Cycle next_message = message != arrivals.end() ? message->arrives : kNever;
     if (std::min(next, next_message) >= end) return next;
 
     const Cycle now = now_ = std::min(next, next_message);
     for (; message != arrivals.end() && message->arrives == now; ++message) receive(*message);
     while (load_store.next_event() == now) load_store.step(now);
-    for (SubCore& core : sub_cores_) {
-      if (core.next_event() == now) core.step(now);
-    }
+    uint32_t due = 0;
+    for (size_t i = 0; i < kCores; ++i) due |= (core_events_[i] == now ? 1U : 0U) << i;
+    for (const int core : SetBits(due)) sub_cores_[core].step(now);
     if (resident_blocks_ == 0) report_if_drained();
   }
 }
@@ -48,6 +69,8 @@ void Sm::begin_kernel() {
   const lower::Program& program = *kernel_.plan.program;
   kernel_serial_ = kernel_.serial;
   ops_ = program.ops.data();
+  scoreboards_ = program.scoreboards;
+  used_slots_ = 0;
   code_end_ = kernel_.first_code_line + ceil_div(program.ops.size(), lower::kOpsPerCodeLine);
   blocks_.assign(kernel_.plan.occupancy.blocks_per_sm, {});
   load_store.l1.reset(kernel_.plan.occupancy.l1_bytes);
@@ -62,7 +85,8 @@ void Sm::start_block(const Message& message) {
   if (resident_blocks_++ == 0) active_since_ = now_;
 
   const uint32_t first = place * kernel_.warps_per_block;
-  while (warps_.size() < first + kernel_.warps_per_block) {
+  used_slots_ = std::max(used_slots_, first + kernel_.warps_per_block);
+  while (warps_.size() < used_slots_) {
     Warp& added = warps_.emplace_back();
     added.slot = warps_.size() - 1;
     added.index = added.slot / sub_cores_.size();

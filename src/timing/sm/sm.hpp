@@ -56,6 +56,11 @@ class Sm final : public Component {
     std::array<Barrier, 16> barriers{};
   };
 
+  static constexpr size_t kMostSubCores = 8;
+
+  void prepare(size_t arrivals);
+  template <size_t kCores>
+  Cycle run(std::span<const Message> arrivals, Cycle end);
   void receive(const Message& message);
   void begin_kernel();
   void start_block(const Message& message);
@@ -67,8 +72,11 @@ class Sm final : public Component {
   uint64_t kernel_serial_ = 0;
   const lower::Op* ops_ = nullptr;
   Line code_end_ = 0;
+  uint32_t scoreboards_ = 0;
+  uint32_t used_slots_ = 0;
 
   Cycle now_ = 0;
+  std::array<Cycle, kMostSubCores> core_events_;  ///< Each sub-core's next.
   std::vector<SubCore> sub_cores_;
   std::vector<Warp> warps_;
   std::vector<Block> blocks_;

@@ -11,7 +11,6 @@ using lower::Op;
 using lower::ScoreboardMask;
 using lower::Unit;
 
-constexpr auto kMemory = static_cast<size_t>(Unit::memory);
 constexpr uint32_t kNoCodeLine = ~uint32_t{0};
 /// How often a warp that runs in lockstep looks for more of its trace.
 constexpr Cycle kStarvedRetry = 32;
@@ -33,16 +32,18 @@ ScoreboardMask older_copy_groups(const Warp& warp, int allowed) {
 
 }  // namespace
 
-SubCore::SubCore(Sm& sm, size_t index)
-    : memory_slots_(sm.layout.profile.lsu.queue),
+SubCore::SubCore(Sm& sm, size_t index, Cycle& next_event)
+    : next_event_(next_event),
+      memory_slots_(sm.layout.profile.lsu.queue),
       sm_(sm),
       profile_(sm.layout.profile),
       counters_(sm.counters),
       index_(index),
-      scheduler_(WarpSchedulers::make("sm.scheduler", profile_.sm.scheduler, profile_)) {}
+      scheduler_(WarpSchedulers::make("sm.scheduler", profile_.sm.scheduler, profile_)),
+      warp_stride_(profile_.sm.sub_cores) {}
 
 void SubCore::start(Warp& warp, Cycle now) {
-  warps_[warp.index] = &warp;
+  first_warp_ = &sm_.warp(index_);
   scheduler_->on_start(warp.index);
   warp.started = warp.accounted = now;
   warp.code_line = kNoCodeLine;
@@ -50,59 +51,46 @@ void SubCore::start(Warp& warp, Cycle now) {
   enter_next_region(warp, now);
 }
 
-void SubCore::account_ready_warps(Cycle now) {
-  const Cycle cycles = now - left_.since;
-  counters_[Counter::stall_not_selected] += left_.not_selected * cycles;
-  counters_[Counter::stall_pipeline_busy] += left_.pipeline * cycles;
-  counters_[Counter::stall_memory_queue] += left_.memory * cycles;
-  counters_[Counter::stall_register_banks] += left_.banks * cycles;
+void SubCore::feed_starved_warps(Cycle now) {
+  const WarpMask hungry = ready_ & starved_;
+  ready_ &= ~hungry;
+  starved_ &= ~hungry;
+  for (const int index : SetBits(hungry)) enter_next_region(warp_at(index), now);
+  ready_ |= wheel_.take(now);
 }
 
 void SubCore::step(Cycle now) {
-  if (ready_ != 0) account_ready_warps(now);
   ready_ |= wheel_.take(now);
-  if ((ready_ & starved_) != 0) [[unlikely]] {
-    const WarpMask hungry = ready_ & starved_;
-    ready_ &= ~hungry;
-    starved_ &= ~hungry;
-    for (const int index : SetBits(hungry)) enter_next_region(*warps_[index], now);
-    ready_ |= wheel_.take(now);
-  }
-
-  WarpMask blocked = 0;
-  for (size_t unit = 0; unit < lower::kUnits; ++unit) {
-    blocked |= is_free(static_cast<Unit>(unit), now) ? 0 : wants_[unit];
-  }
-  blocked &= ready_;
-  const WarpMask eligible = ready_ & ~blocked;
-  const int on_memory = std::popcount(blocked & wants_[kMemory]);
-  left_ = {now, 0, std::popcount(blocked) - on_memory, on_memory, 0};
+  if ((ready_ & starved_) != 0) [[unlikely]] feed_starved_warps(now);
+  const WarpMask eligible = ready_ & ~pipelines_.held_at(now, ready_).warps;
+  if (eligible != 0 && now >= can_issue_) issue(warp_at(scheduler_->pick(eligible)), now);
 
   Cycle next = kNever;
-  if (eligible != 0 && now >= can_issue_) {
-    left_.not_selected = std::popcount(eligible) - 1;
-    issue(*warps_[scheduler_->pick(eligible)], now);
-    if (ready_ != 0) next = now + 1;
-  } else {
-    left_.banks = std::popcount(eligible);
-    if (eligible != 0) next = can_issue_;
-    for (size_t unit = 0; unit < lower::kUnits; ++unit) {
-      next = std::min(next, (blocked & wants_[unit]) != 0 ? unit_free_[unit] / kSlotsPerCycle : kNever);
-    }
+  if (ready_ != 0) {
+    const Pipelines::Hold hold = pipelines_.held_at(now + 1, ready_);
+    next = std::max(hold.warps == ready_ ? hold.until : now + 1, can_issue_);
   }
   next_event_ = std::min(next, wheel_.next(now));
 }
 
+/// A ready warp's wait is put down to the last thing that was in its way.
+void SubCore::account_wait_to_issue(Warp& warp, Cycle now) {
+  const Op& op = *warp.op;
+  const bool is_memory = op.unit == Unit::memory;
+  const Cycle unit_free = is_memory ? memory_queue_opened_ : op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit) : 0;
+  stall_until(warp, unit_free, is_memory ? Counter::stall_memory_queue : Counter::stall_pipeline_busy);
+  stall_until(warp, now, can_issue_ == now ? Counter::stall_register_banks : Counter::stall_not_selected);
+}
+
 void SubCore::issue(Warp& warp, Cycle now) {
   ready_ &= ~warp.bit();
-  wants_[static_cast<size_t>(warp.op->unit)] &= ~warp.bit();
+  pipelines_.unwant(warp.op->unit, warp.bit());
+  account_wait_to_issue(warp, now);
   ++counters_[Counter::issue_cycles];
   warp.accounted = now + 1;
   for (;; ++warp.op) {
     const Op& op = *warp.op;
-    const auto unit = static_cast<size_t>(op.unit);
-    unit_free_[unit] = std::max(unit_free_[unit], now * kSlotsPerCycle) + op.occupancy;
-    busy_[unit] += op.occupancy;
+    pipelines_.occupy(op.unit, op.occupancy, now);
     can_issue_ = registers_.read(op.bank_reads[last_issued_ == &warp ? 1 : 0], now);
     last_issued_ = &warp;
     ++counters_[Counter::warp_instructions];
@@ -117,13 +105,13 @@ void SubCore::issue(Warp& warp, Cycle now) {
 /// Lowering marks the pairs; whether the second can really go now is known only here.
 bool SubCore::can_pair(const Warp& warp, Cycle now) const {
   const Op& second = warp.op[1];
-  return is_free(second.unit, now) && (second.waits_for & warp.unresolved) == 0 &&
+  return pipelines_.free_at(second.unit) <= now && (second.waits_for & warp.unresolved) == 0 &&
          ready_time(warp, second.waits_for) <= now && sm_.code_line_of(&second) == warp.code_line;
 }
 
 bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
   if (lower::uses_load_store_unit(op.action)) {
-    if (--memory_slots_ == 0) unit_free_[kMemory] = kNever * kSlotsPerCycle;
+    if (--memory_slots_ == 0) pipelines_.close(Unit::memory);
     sm_.load_store.push(warp, op, now);
     return true;
   }
@@ -175,7 +163,7 @@ void SubCore::load_constant(Warp& warp, const Op& op, Cycle now) {
     for (const int lane : SetBits(lanes)) lanes &= ~(static_cast<LaneMask>(addresses[lane] == address) << lane);
     const Cycle known = sm_.read_only.load_constant(address, {warp.slot, op.scoreboard}, turn);
     known == kNever ? warp.expect(op.scoreboard) : void(ready = std::max(ready, known));
-    can_issue_ = std::max(can_issue_, turn + 1);
+    can_issue_ = std::max(can_issue_, turn > now ? turn + 1 : now);
   }
   Warp::Scoreboard& entry = warp.scoreboards[op.scoreboard];
   entry.ready = std::max<Cycle>(entry.ready, ready);
@@ -223,10 +211,10 @@ void SubCore::await_results(Warp& warp, ScoreboardMask scoreboards) {
   if (scoreboards != 0) {
     warp.awaited = (scoreboards & warp.unresolved) != 0 ? scoreboards : 0;
     if (warp.awaited != 0) return;
-    const bool leaves_sm = scoreboards >> lower::kFirstLongScoreboard != 0;
+    const bool leaves_sm = (scoreboards & sm_.kernel().plan.program->long_scoreboards) != 0;
     stall_until(warp, ready_time(warp, scoreboards), leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
   }
-  wants_[static_cast<size_t>(warp.op->unit)] |= warp.bit();
+  pipelines_.want(warp.op->unit, warp.bit());
   sleep(warp, warp.accounted);
 }
 
@@ -242,15 +230,15 @@ void SubCore::leave_barrier(Warp& warp, Cycle ready) {
 
 void SubCore::release_memory_slot(Cycle now) {
   if (memory_slots_++ > 0) return;
-  unit_free_[kMemory] = now * kSlotsPerCycle;
-  if ((ready_ & wants_[kMemory]) != 0) next_event_ = now;
+  pipelines_.open(Unit::memory, now);
+  memory_queue_opened_ = now;
+  if ((ready_ & pipelines_.wanting(Unit::memory)) != 0) next_event_ = now;
 }
 
 void SubCore::collect(stats::Counters& total) {
   constexpr std::array kBusy{Counter::busy_fp32, Counter::busy_integer, Counter::busy_fp64,
                              Counter::busy_half, Counter::busy_sfu,     Counter::busy_tensor};
-  for (size_t unit = 0; unit < kBusy.size(); ++unit) total[kBusy[unit]] += busy_[unit] / kSlotsPerCycle;
-  busy_ = {};
+  for (size_t unit = 0; unit < kBusy.size(); ++unit) total[kBusy[unit]] += pipelines_.take_busy_cycles(static_cast<Unit>(unit));
 }
 
 }  // namespace warpsim::timing

@@ -2,7 +2,9 @@
 
 #include <memory>
 
+#include "base/prefetch.hpp"
 #include "timing/component.hpp"
+#include "timing/sm/pipelines.hpp"
 #include "timing/sm/register_file.hpp"
 #include "timing/sm/wake_wheel.hpp"
 #include "timing/sm/warp_scheduler.hpp"
@@ -17,10 +19,11 @@ class Sm;
 /// the warp sleeps until then. If that depends on memory, it sleeps until resolve() says so.
 class SubCore {
  public:
-  SubCore(Sm& sm, size_t index);
+  /// It keeps `next_event` up to date.
+  SubCore(Sm& sm, size_t index, Cycle& next_event);
 
-  Cycle next_event() const { return next_event_; }
-  /// Issues what can issue. Call it at next_event().
+  void prepare() const { prefetch(scheduler_.get(), 3 * kHostLineBytes); }
+  /// Issues what can issue. Call it at its next event.
   void step(Cycle now);
 
   /// Starts a warp whose cursor is at the beginning of its trace.
@@ -41,10 +44,10 @@ class SubCore {
   void collect(stats::Counters& total);
 
  private:
-  bool is_free(lower::Unit unit, Cycle now) const {
-    return unit_free_[static_cast<size_t>(unit)] < (now + 1) * lower::kSlotsPerCycle;
-  }
-  void account_ready_warps(Cycle now);
+  /// The SM deals its slots to the sub-cores in turn.
+  Warp& warp_at(int index) const { return first_warp_[index * warp_stride_]; }
+  void feed_starved_warps(Cycle now);
+  void account_wait_to_issue(Warp& warp, Cycle now);
   void issue(Warp& warp, Cycle now);
   bool can_pair(const Warp& warp, Cycle now) const;
   /// Returns false if the warp has to wait for something other than its next instruction.
@@ -63,29 +66,23 @@ class SubCore {
   void await_results(Warp& warp, lower::ScoreboardMask scoreboards);
   void sleep(Warp& warp, Cycle until);
 
-  Cycle next_event_ = kNever;
+  Cycle& next_event_;
   WarpMask ready_ = 0;
   WarpMask starved_ = 0;
-  std::array<WarpMask, lower::kUnits> wants_{};    ///< By the unit that their next instruction needs.
-  std::array<int64_t, lower::kUnits> unit_free_{};  ///< In kSlotsPerCycle.
-  Cycle can_issue_ = 0;                             ///< As far as the register banks are concerned.
+  Pipelines pipelines_;
+  Cycle can_issue_ = 0;  ///< As far as the register banks are concerned.
   RegisterFile registers_;
   const Warp* last_issued_ = nullptr;
   int64_t memory_slots_;
-
-  /// The ready warps that the last step left behind, by why.
-  struct Left {
-    Cycle since = 0;
-    int not_selected = 0, pipeline = 0, memory = 0, banks = 0;
-  } left_;
+  Cycle memory_queue_opened_ = 0;  ///< When it last ceased to be full.
 
   Sm& sm_;
   const config::Profile& profile_;
   stats::Counters& counters_;
   size_t index_;
   std::unique_ptr<WarpScheduler> scheduler_;
-  std::array<int64_t, lower::kUnits> busy_{};
-  std::array<Warp*, 64> warps_{};
+  Warp* first_warp_ = nullptr;
+  size_t warp_stride_;
   WakeWheel wheel_;
 };
 

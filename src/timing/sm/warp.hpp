@@ -2,17 +2,15 @@
 
 #include "lower/cursor.hpp"
 #include "timing/message.hpp"
+#include "timing/sm/warp_scheduler.hpp"
 
 namespace warpsim::timing {
 
 class SubCore;
 
-/// One bit per warp of a sub-core.
-using WarpMask = uint64_t;
-
 /// A warp's place in an SM. It outlives its occupants, as do its scoreboards, which may still be
 /// counting an earlier one's stores.
-struct Warp {
+struct alignas(64) Warp {
   const lower::Op* op = nullptr;  ///< The next to issue.
   const lower::Op* region_end = nullptr;
   /// Every cycle before this one has been put down to an issue or a stall.
@@ -25,10 +23,11 @@ struct Warp {
   uint8_t active_lanes = 0;
   SubCore* core = nullptr;
 
+  lower::ScoreboardMask also_awaits = 0;  ///< Groups of copies that must finish before `op`.
+
   uint16_t block = 0;  ///< Its block's place in the SM.
   uint8_t index_in_block = 0;
   uint8_t copy_group = 0;
-  lower::ScoreboardMask also_awaits = 0;  ///< Groups of copies that must finish before `op`.
   Cycle started = 0;
   lower::Cursor cursor;
 

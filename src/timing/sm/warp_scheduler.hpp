@@ -7,7 +7,10 @@
 
 namespace warpsim::timing {
 
-/// Chooses which of a sub-core's warps issues. Warps are numbered from 0 to 63, and a number is
+/// One bit per warp of a sub-core.
+using WarpMask = uint32_t;
+
+/// Chooses which of a sub-core's warps issues. Warps are numbered from 0 to 31, and a number is
 /// used again once its warp has finished.
 class WarpScheduler {
  public:
@@ -18,7 +21,7 @@ class WarpScheduler {
 
   /// Returns one of `eligible`, which has a bit for each warp that can issue in this cycle and is
   /// never empty. That warp then issues.
-  virtual int pick(uint64_t eligible) = 0;
+  virtual int pick(WarpMask eligible) = 0;
 };
 
 using WarpSchedulers = Registry<WarpScheduler, const config::Profile&>;

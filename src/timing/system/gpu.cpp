@@ -1,21 +1,42 @@
 #include "timing/system/gpu.hpp"
 
 namespace warpsim::timing {
+namespace {
+
+/// The part of a command's fixed cost that comes at its end, while the host is told.
+constexpr Cycle kReportCycles = Engine::kLongestWindow;
+
+}  // namespace
 
 Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
     : layout_(profile, device),
       engine_(engine),
       dispatcher_(layout_, kernel_, [this](Cycle cycle) { finish_at(cycle); }),
       copy_engine_(layout_, [this](Cycle cycle) { finish_at(cycle); }) {
-  engine.add(dispatcher_, true);
-  engine.add(copy_engine_, true);
-  for (int i = 0; i < profile.sm.count; ++i) engine.add(sms_.emplace_back(layout_, i, kernel_));
-  for (int i = 0; i < profile.l2.slices; ++i) engine.add(slices_.emplace_back(layout_, i));
-  for (int i = 0; i < layout_.controllers(); ++i) engine.add(controllers_.emplace_back(layout_, i));
+  const auto add = [&](auto& component, Tier tier, bool serial = false) { engine.add(component, sizeof component, tier, serial); };
+  const auto link = [&](Tier from, Tier to, const Layout::Link& latency) {
+    engine.link(from, to, latency.out);
+    engine.link(to, from, latency.back);
+  };
+  const auto tier_of_partition = [](uint32_t partition) { return partition == 0 ? Tier::first_l2 : Tier::second_l2; };
+  add(dispatcher_, Tier::first_l2, true);
+  add(copy_engine_, Tier::sms, true);
+  for (int i = 0; i < profile.sm.count; ++i) add(sms_.emplace_back(layout_, i, kernel_), Tier::sms);
+  for (int i = 0; i < profile.l2.slices; ++i) {
+    add(slices_.emplace_back(layout_, i), tier_of_partition(i / layout_.slices_per_partition()));
+  }
+  for (int i = 0; i < layout_.controllers(); ++i) add(controllers_.emplace_back(layout_, i), Tier::dram);
+
+  link(Tier::first_l2, Tier::sms, layout_.dispatch);
+  link(Tier::sms, Tier::sms, {layout_.nvlink, layout_.nvlink});
+  for (int partition = 0; partition < profile.l2.partitions; ++partition) {
+    link(Tier::sms, tier_of_partition(partition), layout_.crossbar);
+    link(tier_of_partition(partition), Tier::dram, layout_.dram);
+  }
+  if (profile.l2.partitions > 1) link(Tier::first_l2, Tier::second_l2, {layout_.far.out, layout_.far.out});
 }
 
-/// Telling the host takes as long as reaching an SM.
-void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + layout_.dispatch.out, std::move(done_)); }
+void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + kReportCycles, std::move(done_)); }
 
 void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   kernel_ = std::move(kernel);
@@ -24,7 +45,7 @@ void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
   if (is_new) next_code_line_ += ceil_div(program->ops.size(), lower::kOpsPerCodeLine);
   kernel_.first_code_line = code->second;
-  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency, .to = dispatcher_.id(),
+  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - kReportCycles, .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
 }
 

@@ -13,12 +13,11 @@ class System::Machine {
   Machine(const config::Profile& profile, SystemOptions options)
       : profile_(profile),
         options_(std::move(options)),
-        engine_(options_.threads),
+        engine_(Layout(profile, options_.gpus - 1).end(), options_.threads, options_.window),
         board_(Layout(profile, 0).crossbar.back),
         running_(options_.gpus) {
-    engine_.add(board_);
+    engine_.add(board_, sizeof board_, Tier::first_l2);
     for (int device = 0; device < options_.gpus; ++device) gpus_.emplace_back(profile, device, engine_);
-    engine_.set_window(std::min(options_.window, gpus_[0].layout().shortest_link()));
     engine_.set_background([this] { work_->source.run_ahead(); });
     if (options_.on_progress) engine_.set_observer([this] { report_progress(); });
   }
