@@ -30,7 +30,7 @@ sm:
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
   branch_latency: 12               # h100
-  barrier_latency: 16              # h100
+  barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
 fp32:
@@ -49,7 +49,7 @@ half:
   latency: 5                       # huerta
 sfu:
   lanes: 16                        # guide
-  latency: 18                      # h100
+  latency: 17                      # h100
 tensor:
   fma_per_core: 256                # whitepaper
   latency: 17                      # estimate: an m16n8k16 takes about 25 cycles, 8 of them in the pipeline
@@ -103,7 +103,7 @@ l2:
   bytes_per_cycle: 64              # whitepaper
   far_bytes_per_cycle: 32          # estimate
   pending_requests: 512            # estimate
-  atomic_cycles: 2                 # estimate
+  atomic_cycles: 3                 # h100
   replacement: lru                 # estimate
 
 dram:
@@ -134,7 +134,7 @@ dram:
 
 launch:
   latency: 2500                    # estimate
-  block_interval: 1                # h100
+  block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

@@ -29,7 +29,7 @@ sm:
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
   branch_latency: 12               # measured
-  barrier_latency: 16              # measured
+  barrier_latency: 14              # measured
   special_register_latency: 22     # estimate
 
 fp32:
@@ -45,10 +45,10 @@ fp64:
   latency: 8                       # measured
 half:
   lanes: 128                       # guide: 256 FP16 results
-  latency: 6                       # measured
+  latency: 8                       # measured
 sfu:
   lanes: 16                        # guide
-  latency: 18                      # measured
+  latency: 17                      # measured
 tensor:
   fma_per_core: 680                # measured: mma reaches two thirds of wgmma's 1024
   latency: 21                      # measured
@@ -84,7 +84,7 @@ icache:
   prefetch: 8                      # huerta
 constant:
   size: 2KiB                       # specs (mt4g)
-  latency: 27                      # jia
+  latency: 28                      # measured
   miss_latency: 79                 # huerta
 
 crossbar:
@@ -97,12 +97,12 @@ l2:
   ways: 16                         # estimate
   slices: 80                       # estimate: as on A100
   partitions: 2                    # whitepaper
-  latency: 270                     # measured
+  latency: 279                     # measured
   far_latency: 200                 # measured
   bytes_per_cycle: 64              # estimate: as on A100
   far_bytes_per_cycle: 32          # estimate
   pending_requests: 512            # estimate
-  atomic_cycles: 2                 # estimate
+  atomic_cycles: 3                 # measured
   replacement: lru                 # estimate
 
 dram:
@@ -129,16 +129,16 @@ dram:
   t_ccd_l: 3ns                     # ramulator: two bursts
   t_rrd: 2ns                       # estimate
   t_refi: 3.9us                    # ramulator
-  t_rfc: 260ns                     # ramulator
+  t_rfc: 180ns                     # estimate: lets reads reach the measured 93% of peak
 
 launch:
-  latency: 3500                    # measured
-  block_interval: 1                # measured
+  latency: 3230                    # measured
+  block_interval: 0.6ns            # measured
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:
-  bandwidth: 55GB/s                # measured
+  bandwidth: 46.6GB/s              # measured
   latency: 2us                     # estimate
 nvlink:
   links: 18                        # whitepaper

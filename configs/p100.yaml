@@ -29,7 +29,7 @@ sm:
   register_reuse: true             # jia
   tensor_cores: 0                  # whitepaper
   branch_latency: 12               # h100
-  barrier_latency: 16              # h100
+  barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
 fp32:
@@ -102,7 +102,7 @@ l2:
   bytes_per_cycle: 40              # jia: 1624 GB/s at 1328 MHz
   far_bytes_per_cycle: 32          # estimate; unused with one partition
   pending_requests: 512            # estimate
-  atomic_cycles: 2                 # estimate
+  atomic_cycles: 3                 # h100
   replacement: lru                 # estimate
 
 dram:
@@ -133,7 +133,7 @@ dram:
 
 launch:
   latency: 2500                    # estimate
-  block_interval: 1                # h100
+  block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

@@ -69,6 +69,7 @@ std::string demangled_name(const std::string& symbol) {
       name.pop_back();
     } while (depth > 0 && !name.empty());
   }
+  boost::erase_all(name, "(anonymous namespace)::");
   return name.starts_with("void ") ? name.substr(5) : name;
 }
 

@@ -100,7 +100,7 @@ const std::vector<Key>& schema() {
     {KEY(l2.bytes_per_cycle), "Data bandwidth of a slice per L2 cycle", count, 1, 1024},
     {KEY(l2.far_bytes_per_cycle), "Bandwidth from a slice to the other partition per L2 cycle", count, 1, 1024},
     {KEY(l2.pending_requests), "Reads and write-backs that a slice can have at DRAM", count, 1, 16384},
-    {KEY(l2.atomic_cycles), "L2 cycles that a slice needs for one atomic update of a sector", count, 1, 1000},
+    {KEY(l2.atomic_cycles), "L2 cycles between two atomic updates of one word; different words of a sector take one", count, 1, 1000},
     {KEY(l2.replacement), "L2 replacement: lru, fifo or random"},
 
     {KEY(dram.size), "Device memory", bytes, kMiB, 256 * kGiB},
@@ -129,7 +129,7 @@ const std::vector<Key>& schema() {
     {KEY(dram.t_rfc), "Duration of a refresh, in which all banks are closed", picoseconds, 0, 10000 * kNs},
 
     {KEY(launch.latency), "Fixed cost of a kernel launch", cycles, 256, 10'000'000},
-    {KEY(launch.block_interval), "Between handing out two blocks", cycles, 0, 10000},
+    {KEY(launch.block_interval), "Between handing out two blocks", picoseconds, 0, 10000 * kNs},
     {KEY(launch.block_latency), "From a block's end to the start of the one that replaces it", cycles, 2, 100000},
     {KEY(launch.placement), "Block placement: most-room or round-robin"},
 

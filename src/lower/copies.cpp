@@ -40,6 +40,14 @@ std::optional<Reg> Copies::holder(const ptx::Operand& operand) const {
   return root(operand.id);
 }
 
+/// A number, or the place of a variable in the constant bank.
+bool Copies::is_offset(const ptx::Operand& operand) const {
+  if (ptx::constant_value(operand, ir_.uses)) return true;
+  const ptx::Instruction* writer = operand.is_reg() ? ir_.uses[operand.id].only_writer() : nullptr;
+  return writer != nullptr && writer->opcode == Opcode::mov && writer->src[0].kind == ptx::Operand::Kind::variable &&
+         ir_.kernel.module->variables[writer->src[0].id].space == ptx::Space::constant;
+}
+
 bool Copies::makes_constant(const ptx::Instruction& instruction) const {
   const Opcode opcode = instruction.opcode;
   const bool passes_value = opcode == Opcode::mov || opcode == Opcode::cvta ||
@@ -74,8 +82,8 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
     case Opcode::add: {
       const bool only_an_address = reads_as_address_[result] == ir_.uses[result].reads;
       if (!only_an_address || ptx::is_float(type)) return nullptr;
-      if (ptx::constant_value(instruction.src[1], ir_.uses)) return first;
-      return ptx::constant_value(*first, ir_.uses) ? first + 1 : nullptr;
+      if (is_offset(first[1])) return first;
+      return is_offset(*first) ? first + 1 : nullptr;
     }
     default: return nullptr;
   }

@@ -21,6 +21,7 @@ class Copies {
 
  private:
   bool is_constant(const ptx::Operand& operand) const;
+  bool is_offset(const ptx::Operand& operand) const;
   bool makes_constant(const ptx::Instruction& instruction) const;
   /// The source that the result can share a register with, if any.
   const ptx::Operand* copied_operand(const ptx::Instruction& instruction) const;

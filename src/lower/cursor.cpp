@@ -79,6 +79,7 @@ Cursor::Match Cursor::match(const Region& region) {
 Cursor::Status Cursor::advance() {
   for (;;) {
     if (position_ == end_) {
+      region_ = nullptr;
       if (!has_more_segments()) return block_->is_complete() ? Status::finished : Status::starved;
       load_next_segment();
       continue;

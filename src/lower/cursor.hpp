@@ -39,10 +39,10 @@ class Cursor {
 
   /// Readies the host's caches for the next few operations.
   void prepare() const {
-    if (position_ == nullptr) return;
+    if (region_ == nullptr) return;
     prefetch(items_.data() + latest_item_);
-    prefetch(position_ - latest_, std::min<size_t>(latest_ * sizeof(trace::Word), 3 * kHostLineBytes));
-    prefetch(position_, 2 * kHostLineBytes);
+    preload(position_ - latest_, std::min<size_t>(latest_ * sizeof(trace::Word), 3 * kHostLineBytes));
+    preload(position_, std::min<size_t>((end_ - position_) * sizeof(trace::Word), kHostLineBytes));
   }
 
  private:

@@ -134,6 +134,22 @@ class RegionEncoder {
   bool paired_ = false;
 };
 
+/// Slow paths are subroutines after the kernel's own code, where they stay out of the way.
+void assign_addresses(Program& program, int64_t architecture) {
+  // Before Volta, a line holds sixteen 64-bit words, of which four are control bits.
+  const uint32_t per_line = architecture >= 70 ? 8 : 12;
+  const auto is_call = [](const Op& op) { return op.action == Action::slow_path; };
+  uint32_t inline_ops = program.ops.size();
+  for (const Op& op : program.ops) inline_ops -= is_call(op) ? op.detail : 0;
+  uint32_t next = 0;
+  for (auto op = program.ops.begin(); op != program.ops.end();) {
+    const uint32_t subroutine_ops = is_call(*op) ? op->detail : 0;
+    op++->code_line = next++ / per_line;
+    for (uint32_t i = 0; i < subroutine_ops; ++i) op++->code_line = (inline_ops + i) / per_line;
+  }
+  program.code_lines = std::ranges::max(program.ops, {}, &Op::code_line).code_line + 1;
+}
+
 }  // namespace
 
 void encode(Ir& ir) {
@@ -142,6 +158,7 @@ void encode(Ir& ir) {
     ir.program.most_items = std::max(ir.program.most_items, region.rule.items());
     ir.program.regions.push_back(region.rule);
   }
+  assign_addresses(ir.program, ir.profile.architecture);
   ir.program.local_bytes = ir.kernel.local_bytes;
 }
 

@@ -167,6 +167,7 @@ Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const Type to = instruction.types[0];
   const Type from = instruction.types[1];
   const bool wide = ptx::bits_of(to) == 64 || ptx::bits_of(from) == 64;
+  if (!ptx::is_float(from) && to == Type::f32 && !wide && ir.profile.architecture >= 86) return {"I2FP"};
   if (!ptx::is_float(from)) return {!ptx::is_float(to) ? "PRMT" : wide ? "I2F.64" : "I2F"};
   if (!ptx::is_float(to)) return {wide ? "F2I.64" : "F2I"};
   if (instruction.has_any({"rni", "rzi", "rmi", "rpi"})) return {wide ? "FRND.64" : "FRND"};

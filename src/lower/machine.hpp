@@ -53,7 +53,6 @@ constexpr int kCopyGroups = kScoreboards - kFirstCopyScoreboard;
 constexpr int kSlotsPerCycle = 16;
 constexpr int kMaxBanks = 4;
 constexpr uint32_t kNoItem = ~uint32_t{0};
-constexpr size_t kOpsPerCodeLine = 8;
 
 /// How a memory operation treats the caches.
 struct AccessFlags {
@@ -68,6 +67,7 @@ using BankReads = std::array<uint8_t, kMaxBanks>;
 struct Op {
   ScoreboardMask waits_for = 0;
   uint32_t item = kNoItem;  ///< Which of the region's trace items it uses.
+  uint32_t code_line = 0;   ///< Its 128-byte line of instruction memory, from the kernel's first.
   uint16_t stall = 1;       ///< Cycles until its warp can issue again; 0 pairs it with the next.
   uint16_t occupancy = 0;   ///< Of its pipeline, in kSlotsPerCycle.
   uint16_t latency = 0;
@@ -130,6 +130,7 @@ struct Program {
   /// By PTX block: the first region that starts there, or kNoItem.
   std::vector<uint32_t> region_at;
   std::vector<TilePart> tile_parts;
+  uint32_t code_lines = 0;
   uint32_t most_items = 0;  ///< In any one region.
   uint32_t scoreboards = 0;  ///< How many it uses, besides those for copies.
   ScoreboardMask long_scoreboards = 0;  ///< Those for results from outside the SM.

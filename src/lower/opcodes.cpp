@@ -17,7 +17,7 @@ Family family_of(std::string_view mnemonic) {
     };
     add(fp32, "FADD FMUL FFMA");
     add(integer, "IADD3 LEA LOP3 PLOP3 SHF SEL ISETP FSETP FSEL FMNMX IMNMX IABS PRMT SGXT BMSK");
-    add(integer, "BFE BFI F2FP VOTE VABSDIFF CS2R");
+    add(integer, "BFE BFI F2FP I2FP VOTE VABSDIFF CS2R");
     add(flexible, "MOV IADD SHL");
     add(multiply, "IMAD XMAD IDP");
     add(wide_multiply, "IMAD.WIDE IMAD.HI");

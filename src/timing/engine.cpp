@@ -87,10 +87,10 @@ void Engine::read_news() {
 }
 
 void Engine::prepare(ComponentId id) const {
-  prefetch(slots_[id].component, slots_[id].bytes);
+  preload(slots_[id].component, slots_[id].bytes);
   for (const Mail& mail : shards_) {
     const std::vector<Message>& messages = mail.boxes[id].messages;
-    if (!messages.empty()) prefetch(messages.data(), messages.size() * sizeof(Message));
+    preload(messages.data(), messages.size() * sizeof(Message));
   }
 }
 
@@ -104,7 +104,7 @@ void Engine::advance(ComponentId id, Cycle end) {
 
 void Engine::advance_all(std::span<const ComponentId> ids, Cycle end) {
   for (size_t i = 0; i < ids.size(); ++i) {
-    if (i + 1 < ids.size()) prepare(ids[i + 1]);
+    prepare(ids[i]);
     advance(ids[i], end);
   }
 }
@@ -115,7 +115,7 @@ void Engine::run_window(size_t tier, Cycle end) {
   for (size_t place = 0; place < state.members.size(); ++place) {
     if (state.next_event[place] >= end) continue;
     const Slot& slot = slots_[state.members[place]];
-    (slot.serial ? active_serial_ : active_[slot.shard]).push_back(state.members[place]);
+    (slot.serial || lockstep_ ? active_serial_ : active_[slot.shard]).push_back(state.members[place]);
     ++count;
   }
   advance_all(active_serial_, end);
@@ -134,7 +134,7 @@ void Engine::run_window(size_t tier, Cycle end) {
 }
 
 Cycle Engine::horizon(size_t tier) const {
-  Cycle end = now_ + (lockstep_ ? 1 : longest_window_);
+  Cycle end = now_ + (lockstep_ ? kLongestWindow : longest_window_);
   for (size_t other = 0; other < kTiers; ++other) end = std::min(end, tiers_[other].earliest + distance_[other][tier]);
   return end;
 }

@@ -30,7 +30,8 @@ class Engine {
   /// Declares that messages from one tier to another may take as little as `latency`.
   void link(Tier from, Tier to, Cycle latency);
 
-  /// While set, all components run on one thread, a cycle at a time.
+  /// While set, SMs may call the executor, where the order of calls can decide a race. So all
+  /// components run in order on one thread, in the usual windows whatever the options say.
   void set_lockstep(bool lockstep) { lockstep_ = lockstep; }
   /// Work to do beside the SMs, when there are threads to spare.
   void set_background(std::function<void()> work) { background_ = std::move(work); }

@@ -77,6 +77,7 @@ class Layout {
   Cycle nvlink;
 
   Tick period(int64_t hertz) const;
+  Tick ticks_in(int64_t picoseconds) const { return transfer_time(static_cast<double>(picoseconds), 1e12); }
   Cycle cycles_in(int64_t picoseconds) const;
   /// How long `bytes` take at `bytes_per_second`.
   Tick transfer_time(double bytes, double bytes_per_second) const;

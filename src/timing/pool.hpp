@@ -31,7 +31,7 @@ class Pool {
   /// Readies the host's caches for about `uses` uses, if they would touch most of it.
   void prepare(size_t uses) const {
     if (items_.size() * sizeof(T) > 8 * kHostLineBytes * uses) return;
-    prefetch(items_.data(), items_.size() * sizeof(T));
+    preload(items_.data(), items_.size() * sizeof(T));
     const size_t recent = std::min(free_.size(), uses);
     prefetch(free_.data() + free_.size() - recent, (recent + uses) * sizeof(uint32_t));
   }

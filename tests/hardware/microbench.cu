@@ -104,11 +104,13 @@ void measure_operation(const std::string& name) {
   report(name + ".lanes", 512 / time_operation<Operation, 4>(512), "results/cycle/SM");
 }
 
-__global__ void empty_loop(long long* out, int trips) {
+__global__ void short_loop(long long* out, unsigned* keep, int trips) {
+  float x = *keep;
   time_laps(out, [&] {
 #pragma unroll 1
-    for (int i = 0; i < trips; ++i) asm volatile("" : "+r"(i));
+    for (int i = 0; i < trips; ++i) Fp32::step(x, x);
   });
+  *keep = x;
 }
 
 void pipelines() {
@@ -124,7 +126,7 @@ void pipelines() {
   for (const int threads : {32, 256, 1024}) {
     report("barrier." + std::to_string(threads), time_operation<Barrier, 1>(threads), "cycles");
   }
-  report("loop", cycles_per_step([] { empty_loop<<<1, 32>>>(cycles, 16); }, [] { empty_loop<<<1, 32>>>(cycles, 48); }, 32), "cycles");
+  report("loop", cycles_per_step([] { short_loop<<<1, 32>>>(cycles, sink, 16); }, [] { short_loop<<<1, 32>>>(cycles, sink, 48); }, 32), "cycles");
 }
 
 template <int kChains, int kSteps>
@@ -134,7 +136,7 @@ __global__ void run_tensor(long long* out, unsigned* keep) {
   fragment<matrix_b, 16, 16, 16, half, col_major> b;
   fragment<accumulator, 16, 16, 16, float> sums[kChains];
   load_matrix_sync(a, reinterpret_cast<half*>(keep), 16);
-  load_matrix_sync(b, reinterpret_cast<half*>(keep), 16);
+  load_matrix_sync(b, reinterpret_cast<half*>(keep) + 256, 16);
   for (int i = 0; i < kChains; ++i) fill_fragment(sums[i], i);
   time_laps(out, [&] {
 #pragma unroll
@@ -197,11 +199,14 @@ void on_chip() {
   report("constant.latency", time_on_chip<OnChip::constant_load>(32, 0), "cycles");
 }
 
-// All threads first touch the lines in the chain's order, which leaves the caches as a lap would.
+// All threads first touch the lines in the chain's order, which leaves the caches as two laps would.
 __global__ void chase(void** lines, const unsigned* order, size_t count, int steps, long long* out) {
   unsigned long long touched = 0;
-  for (size_t i = threadIdx.x; i < count; i += blockDim.x) {
-    touched += __ldca(reinterpret_cast<unsigned long long*>(lines + size_t{order[i]} * 16));
+  for (int lap = 0; lap < 2; ++lap) {
+    for (size_t i = threadIdx.x; i < count; i += blockDim.x) {
+      touched += __ldca(reinterpret_cast<unsigned long long*>(lines + size_t{order[i]} * 16));
+    }
+    __syncthreads();
   }
   auto at = reinterpret_cast<unsigned long long>(lines + size_t{order[0]} * 16);
   if (__syncthreads_or(touched == 1) || threadIdx.x != 0) return;
@@ -219,15 +224,16 @@ __global__ void link_lines(void** lines, const unsigned* order, size_t count) {
 
 void latency() {
   constexpr int kSteps = 256;
-  for (const size_t kib : {16, 1024, 2048, 8192, 16384, 24576, 32768, 40960, 49152, 65536, 131072}) {
-    std::vector<unsigned> order(kib * 8);
+  const size_t l2_kib = card.l2CacheSize >> 10;
+  for (const size_t kib : {size_t{16}, size_t{1024}, l2_kib / 4, l2_kib / 2, l2_kib * 3 / 4, l2_kib, 2 * l2_kib}) {
+    std::vector<unsigned> order(kib * 1024 / 128);
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), std::mt19937(1));
     void** lines = allocate<void*>(order.size() * 16);
     unsigned* device_order = allocate<unsigned>(order.size());
     cudaMemcpy(device_order, order.data(), order.size() * sizeof(unsigned), cudaMemcpyHostToDevice);
     link_lines<<<order.size() / 128, 128>>>(lines, device_order, order.size());
-    for (int run = 0; run < 2; ++run) chase<<<1, 1024>>>(lines, device_order, order.size(), kSteps, cycles);
+    chase<<<1, 1024>>>(lines, device_order, order.size(), kSteps, cycles);
     report("chase." + std::to_string(kib) + "KiB", static_cast<double>(fetch_cycles()) / (kLaps * kSteps), "cycles");
     cudaFree(lines);
     cudaFree(device_order);

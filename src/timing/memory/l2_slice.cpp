@@ -143,7 +143,7 @@ void L2Slice::receive_answer(const Message& message, Cycle now) {
 void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now) {
   if (waiter.kind != Kind::write) now = access(waiter.sectors, now);
   if (is_atomic(waiter.kind)) {
-    const Tick duration = waiter.passes * layout_.profile.l2.atomic_cycles * period_;
+    const Tick duration = (count(waiter.sectors) + waiter.repeats * layout_.profile.l2.atomic_cycles) * period_;
     now = to_cycle(atomic_unit_.reserve(to_ticks(now), duration) + duration);
     if (way != 0) {
       mark_dirty(cache_[way], waiter.sectors, waiter.requester, now);

@@ -77,7 +77,7 @@ class SectorCache {
   /// Each readies the host's caches: for a search, a fill, or `searches` anywhere. The last does
   /// nothing, and returns false, unless that is cheaper than readying each search.
   void prepare_find(uint64_t rank) const { prepare_sets(sets_(rank).place, 1); }
-  void prepare_fill(Way way) const { prefetch(&lines_[way - 1]); }
+  void prepare_fill(Way way) const { preload(&lines_[way - 1], 1); }
   bool prepare_all(size_t searches) const {
     waiting_.prepare(searches);
     prefetch(replacement_.get());
@@ -158,10 +158,10 @@ class SectorCache {
   };
 
   void prepare_sets(size_t first, size_t count) const {
-    prefetch(&filled_[first], count * sizeof(uint16_t));
-    prefetch(&prints_[first * shape_.ways], count * shape_.ways);
-    prefetch(&lines_[first * shape_.ways], count * shape_.ways * sizeof(CacheLine));
-    prefetch(policy_state_ + first * policy_bytes_, count * policy_bytes_);
+    preload(&filled_[first], count * sizeof(uint16_t));
+    preload(&prints_[first * shape_.ways], count * shape_.ways);
+    preload(&lines_[first * shape_.ways], count * shape_.ways * sizeof(CacheLine));
+    preload(policy_state_ + first * policy_bytes_, count * policy_bytes_);
   }
 
   static uint8_t print_of(Line line) { return line * 0x9E3779B97F4A7C15 >> 56; }

@@ -11,7 +11,7 @@ namespace {
 /// V100 sends 16 lanes' integer atomics to one address as one request.
 constexpr uint32_t kMergedAtomicLanes = 16;
 
-void count_atomic_passes(const WarpAccess& access, const trace::Addresses& addresses, LineAccess& line) {
+void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addresses, LineAccess& line) {
   std::array<uint8_t, kLineBytes / 4> updates{};
   std::array<uint8_t, kSectorsPerLine> most{};
   for (const int lane : SetBits(access.lanes)) {
@@ -19,7 +19,7 @@ void count_atomic_passes(const WarpAccess& access, const trace::Addresses& addre
     const size_t word = addresses[lane] % kLineBytes / 4;
     most[word / 8] = std::max(most[word / 8], ++updates[word]);
   }
-  for (const uint32_t count : most) line.passes += ceil_div(count, access.merged_lanes);
+  for (const uint32_t count : most) line.repeats += count == 0 ? 0 : (count - 1) / access.merged_lanes;
 }
 
 LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addresses, uint32_t bytes,
@@ -48,7 +48,7 @@ LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addres
     LineAccess& line = out[i];
     line.sectors = touched_sectors(line.filled);
     if (bytes < 4 && lanes_in[i] * bytes < 4U * std::popcount(line.filled)) line.filled = 0;
-    if (access.merged_lanes != 0) count_atomic_passes(access, addresses, line);
+    if (access.merged_lanes != 0) count_atomic_repeats(access, addresses, line);
   }
   return out + count;
 }

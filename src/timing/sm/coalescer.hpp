@@ -29,7 +29,7 @@ struct LineAccess {
   Line line;
   WordMask filled;  ///< The words of which it covers every byte.
   SectorMask sectors;
-  uint8_t passes;  ///< For an atomic: how many updates of a sector it takes.
+  uint8_t repeats;  ///< For an atomic: the updates that have to follow another of the same word.
 };
 
 /// A local access takes up to a line per lane for each of its words.

@@ -23,7 +23,7 @@ class CrossbarPort {
         request_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.request_bytes_per_cycle),
         reply_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.reply_bytes_per_cycle) {}
 
-  void prepare() const { prefetch(credits_.data(), credits_.size() * sizeof(int16_t)); }
+  void prepare() const { preload(credits_.data(), credits_.size() * sizeof(int16_t)); }
   uint32_t slice_for(Line line) const { return layout_.slice_for(line, partition_); }
   bool can_request(uint32_t slice) const {
     return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;

@@ -65,7 +65,7 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
   request(slice,
-          {.line = access.line, .value = is_store ? access.filled : access.passes,
+          {.line = access.line, .value = is_store ? access.filled : access.repeats,
            .kind = kind, .sectors = access.sectors, .is_data = true},
           ticket, now);
   return true;

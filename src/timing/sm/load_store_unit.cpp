@@ -7,8 +7,8 @@ namespace {
 
 using lower::Action;
 
-/// A shared atomic reads its bank and then writes it.
-constexpr int kSharedAtomicCycles = 2;
+/// What shuffles and shared atomics take beyond a shared load, as measured on an H100.
+constexpr uint16_t kShuffleOrAtomicCycles = 3;
 
 }  // namespace
 
@@ -31,7 +31,8 @@ void LoadStoreUnit::prepare(size_t arrivals) {
 void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
   const uint16_t scoreboard =
       op.action == Action::async_copy ? lower::kFirstCopyScoreboard + warp.copy_group : op.scoreboard;
-  Entry& entry = queue_.push_back() = {now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false};
+  Entry& entry = queue_.push_back() = {now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false,
+                                       op.action == Action::shuffle ? kShuffleOrAtomicCycles : uint16_t{0}};
   warp.expect(scoreboard);
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   if (item && item.lanes() != 0) {
@@ -48,8 +49,9 @@ void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access) {
   ++sm_.counters[Counter::shared_accesses];
   sm_.counters[Counter::shared_wavefronts] += cost.wavefronts;
   sm_.counters[Counter::shared_conflicts] += cost.conflicts;
-  const int cycles = cost.wavefronts * (access.merged_lanes != 0 ? kSharedAtomicCycles : 1);
-  entry.duration = std::max(entry.duration, to_ticks(cycles));
+  entry.duration = std::max(entry.duration, to_ticks(cost.wavefronts));
+  // Each further pass holds the pipeline for one cycle, but delays its own result by two.
+  entry.extra_latency = cost.conflicts + (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
 }
 
 void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op) {
@@ -106,7 +108,7 @@ void LoadStoreUnit::step(Cycle now) {
   // The profile's latencies count from issue, a cycle before an idle unit starts.
   const Cycle latency = entry.uses_l1 ? profile_.l1.latency : profile_.shared.latency;
   sm_.warp(entry.ticket.slot).core->release_memory_slot(now);
-  sm_.resolve(entry.ticket, last_cycle + latency - 1);
+  sm_.resolve(entry.ticket, last_cycle + latency + entry.extra_latency - 1);
   if (!queue_.empty()) schedule_head();
 }
 

@@ -38,6 +38,7 @@ class LoadStoreUnit {
     lower::Action action;
     bool uses_l1;
     bool keeps;  ///< Whether the L1 may keep the data.
+    uint16_t extra_latency;
   };
 
   void describe_shared(Entry& entry, const WarpAccess& access);

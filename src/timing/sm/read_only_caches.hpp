@@ -27,7 +27,7 @@ class LineBuffer {
   }
   void prepare(uint64_t first, uint64_t count) {
     const Entry* begin = &place_of(first);
-    prefetch(begin, std::min<uint64_t>(count, entries_.data() + entries_.size() - begin) * sizeof(Entry));
+    preload(begin, std::min<uint64_t>(count, entries_.data() + entries_.size() - begin) * sizeof(Entry));
   }
   void clear() { std::ranges::fill(entries_, Entry{}); }
 

@@ -21,9 +21,9 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
 /// Asks the host's caches for what the window is likely to use, in rounds: each needs pointers
 /// that the one before has fetched.
 void Sm::prepare(size_t arrivals) {
-  prefetch(sub_cores_.data(), sub_cores_.size() * sizeof(SubCore));
+  preload(sub_cores_.data(), sub_cores_.size() * sizeof(SubCore));
   const size_t hot_bytes = sizeof(Warp) - sizeof(Warp::scoreboards) + scoreboards_ * sizeof(Warp::Scoreboard);
-  for (size_t slot = 0; slot < used_slots_; ++slot) prefetch(&warps_[slot], hot_bytes);
+  for (size_t slot = 0; slot < used_slots_; ++slot) preload(&warps_[slot], hot_bytes);
   port.prepare();
   load_store.prepare(arrivals);
   read_only.prepare(kernel_.first_code_line, code_end_);
@@ -32,7 +32,7 @@ void Sm::prepare(size_t arrivals) {
 }
 
 Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
-  if (resident_blocks_ > 0 && !kernel_.lockstep) prepare(arrivals.size());
+  if (resident_blocks_ > 0) prepare(arrivals.size());
   // A count that the compiler knows takes the loops out of the hottest path.
   return sub_cores_.size() <= 4 ? run<4>(arrivals, end) : run<kMostSubCores>(arrivals, end);
 }
@@ -71,7 +71,7 @@ void Sm::begin_kernel() {
   ops_ = program.ops.data();
   scoreboards_ = program.scoreboards;
   used_slots_ = 0;
-  code_end_ = kernel_.first_code_line + ceil_div(program.ops.size(), lower::kOpsPerCodeLine);
+  code_end_ = kernel_.first_code_line + program.code_lines;
   blocks_.assign(kernel_.plan.occupancy.blocks_per_sm, {});
   load_store.l1.reset(kernel_.plan.occupancy.l1_bytes);
   load_store.handshakes.forget_shared_signals();
@@ -107,6 +107,7 @@ uint64_t Sm::local_base(uint32_t slot) const {
 
 void Sm::arrive(Warp& warp, trace::Barrier barrier, bool waits) {
   Block::Barrier& state = blocks_[warp.block].barriers[barrier.id];
+  barrier_unit_.reserve(now_, kBarrierArrivalCycles);
   ++state.arrived;
   state.expected = barrier.warps;
   if (waits) state.waiting |= 1U << warp.index_in_block;
@@ -117,9 +118,10 @@ void Sm::release_if_complete(uint32_t block, Block::Barrier& barrier) {
   if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : blocks_[block].live_warps)) {
     return;
   }
+  const Cycle last_arrival = std::max(now_, barrier_unit_.free_at() - kBarrierArrivalCycles);
   for (const int index : SetBits(std::exchange(barrier, {}).waiting)) {
     Warp& waiter = warps_[block * kernel_.warps_per_block + index];
-    waiter.core->leave_barrier(waiter, now_ + layout.profile.sm.barrier_latency);
+    waiter.core->leave_barrier(waiter, last_arrival + layout.profile.sm.barrier_latency);
   }
 }
 

@@ -27,8 +27,6 @@ class Sm final : public Component {
   Cycle now() const { return now_; }
   const RunningKernel& kernel() const { return kernel_; }
   const lower::Op* ops() const { return ops_; }
-  /// Counted from the kernel's first.
-  uint32_t code_line_of(const lower::Op* op) const { return static_cast<size_t>(op - ops_) / lower::kOpsPerCodeLine; }
   Line code_end() const { return code_end_; }
   uint64_t local_base(uint32_t slot) const;
 
@@ -57,6 +55,8 @@ class Sm final : public Component {
   };
 
   static constexpr size_t kMostSubCores = 8;
+  /// Arrivals at barriers are counted one after another, as measured on an H100.
+  static constexpr Cycle kBarrierArrivalCycles = 2;
 
   void prepare(size_t arrivals);
   template <size_t kCores>
@@ -80,6 +80,7 @@ class Sm final : public Component {
   std::vector<SubCore> sub_cores_;
   std::vector<Warp> warps_;
   std::vector<Block> blocks_;
+  Port barrier_unit_;
   uint32_t resident_blocks_ = 0;
   uint32_t unreported_blocks_ = 0;  ///< Finished, though their stores may not be.
   Cycle active_since_ = 0;

@@ -106,7 +106,7 @@ void SubCore::issue(Warp& warp, Cycle now) {
 bool SubCore::can_pair(const Warp& warp, Cycle now) const {
   const Op& second = warp.op[1];
   return pipelines_.free_at(second.unit) <= now && (second.waits_for & warp.unresolved) == 0 &&
-         ready_time(warp, second.waits_for) <= now && sm_.code_line_of(&second) == warp.code_line;
+         ready_time(warp, second.waits_for) <= now && second.code_line == warp.code_line;
 }
 
 bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
@@ -193,7 +193,7 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
 }
 
 void SubCore::fetch(Warp& warp) {
-  if (const uint32_t line = sm_.code_line_of(warp.op); line != warp.code_line) {
+  if (const uint32_t line = warp.op->code_line; line != warp.code_line) {
     warp.code_line = line;
     const Cycle ready = sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
     if (ready == kNever) return;

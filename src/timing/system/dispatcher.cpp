@@ -9,11 +9,12 @@ Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel, std::functio
       layout_(layout),
       kernel_(kernel),
       on_finished_(std::move(on_finished)),
-      placement_(BlockPlacements::make("launch.placement", layout.profile.launch.placement)) {}
+      placement_(BlockPlacements::make("launch.placement", layout.profile.launch.placement)),
+      interval_(layout.ticks_in(layout.profile.launch.block_interval)) {}
 
 Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
   for (auto message = arrivals.begin();;) {
-    const Cycle next = total_room_ > 0 && dispatched_ < blocks_ ? can_dispatch_ : kNever;
+    const Cycle next = total_room_ > 0 && dispatched_ < blocks_ ? to_cycle(can_dispatch_) : kNever;
     if (message != arrivals.end() && message->arrives <= next) {
       receive(*message++);
     } else if (next < end) {
@@ -25,7 +26,7 @@ Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
 }
 
 void Dispatcher::receive(const Message& message) {
-  can_dispatch_ = std::max(can_dispatch_, message.arrives);
+  can_dispatch_ = std::max(can_dispatch_, to_ticks(message.arrives));
   if (message.kind == Kind::begin) {
     room_.assign(layout_.profile.sm.count, static_cast<int16_t>(kernel_.plan.occupancy.blocks_per_sm));
     total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
@@ -47,7 +48,7 @@ void Dispatcher::dispatch(Cycle now) {
   --total_room_;
   const uint32_t token = kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
   send(layout_.sm(sm), now + layout_.dispatch.out, {.line = dispatched_++, .token = token, .kind = Kind::start_block});
-  can_dispatch_ = now + layout_.profile.launch.block_interval;
+  can_dispatch_ += interval_;
 }
 
 }  // namespace warpsim::timing

@@ -32,7 +32,8 @@ class Dispatcher final : public Component {
   std::vector<int16_t> room_;  ///< By SM.
   int64_t total_room_ = 0;
   uint64_t blocks_ = 0, dispatched_ = 0, finished_ = 0, drained_ = 0;
-  Cycle can_dispatch_ = 0;
+  Tick interval_;
+  Tick can_dispatch_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -43,7 +43,7 @@ void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   done_ = std::move(done);
   const lower::Program* program = kernel_.plan.program;
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
-  if (is_new) next_code_line_ += ceil_div(program->ops.size(), lower::kOpsPerCodeLine);
+  if (is_new) next_code_line_ += program->code_lines;
   kernel_.first_code_line = code->second;
   engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - kReportCycles, .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
