@@ -58,6 +58,9 @@ tensor:
 lsu:
   lanes: 32                        # jia: shared memory gives 104 bytes a cycle
   queue: 5                         # huerta
+texture:
+  lanes: 4                         # whitepaper: four texture units
+  latency: 0                       # estimate: its L1 is the texture cache
 
 shared:
   size: 64KiB                      # specs

@@ -60,6 +60,9 @@ tensor:
 lsu:
   lanes: 32                        # whitepaper
   queue: 5                         # huerta
+texture:
+  lanes: 4                         # whitepaper: four texture units
+  latency: 60                      # estimate
 
 shared:
   size: 96KiB                      # specs

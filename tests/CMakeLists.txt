@@ -1,0 +1,31 @@
+find_package(Catch2 REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB suites CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(warpsim_tests ${support} ${suites})
+target_include_directories(warpsim_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(warpsim_tests PRIVATE warpsim_sweep Catch2::Catch2)
+target_compile_definitions(warpsim_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_options(warpsim_tests PRIVATE -O0) # They spend their time in the libraries.
+
+foreach(suite ${suites})
+  cmake_path(GET suite STEM name)
+  add_test(NAME ${name} COMMAND warpsim_tests --filenames-as-tags "[#${name}]" --warn NoTests)
+endforeach()
+
+foreach(vectors widest avx2 portable)
+  add_test(NAME conformance_${vectors}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py $<TARGET_FILE:warpsim>)
+  set_tests_properties(conformance_${vectors} PROPERTIES ENVIRONMENT WARPSIM_VECTORS=${vectors})
+endforeach()
+
+# These use the program as its users do. Those that need nvcc or ../shared skip without it.
+file(GLOB scripts CONFIGURE_DEPENDS command_line/test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command_line)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT WARPSIM=$<TARGET_FILE:warpsim>
+    SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+endforeach()

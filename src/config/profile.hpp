@@ -45,6 +45,8 @@ struct Profile {
     int64_t lanes = 0, queue = 0;
   } lsu;
 
+  Pipeline texture;
+
   struct Shared {
     int64_t size = 0, reserved_per_block = 0, max_per_block = 0, banks = 0, latency = 0;
     std::vector<int64_t> carve_outs;

@@ -62,6 +62,8 @@ const std::vector<Key>& schema() {
 
     {KEY(lsu.lanes), "Threads whose addresses the load/store unit accepts per SM and cycle", count, 1, 128},
     {KEY(lsu.queue), "Memory instructions that a sub-core can have waiting", count, 1, 64},
+    {KEY(texture.lanes), "Texture fetches and surface accesses per SM and cycle", count, 1, 128},
+    {KEY(texture.latency), "What the texture unit adds to an L1 access", cycles, 0, 5000},
 
     {KEY(shared.size), "Shared memory that an SM's blocks can use together", bytes, 0, 16 * kMiB},
     {KEY(shared.max_per_block), "Shared memory that one block can ask for", bytes, 0, 16 * kMiB},

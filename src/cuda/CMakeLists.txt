@@ -1,7 +1,8 @@
 # The stand-in runtime lives in the user's process. It exports only CUDA's entry points.
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(warpsim_runtime SHARED ${sources})
-target_link_libraries(warpsim_runtime PRIVATE warpsim_cuda_channel PkgConfig::zstd PkgConfig::lz4)
+target_link_libraries(warpsim_runtime PRIVATE warpsim_cuda_channel PkgConfig::zstd PkgConfig::lz4
+  ${CMAKE_CURRENT_SOURCE_DIR}/runtime/same_calls.ld)
 target_link_options(warpsim_runtime PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map" "LINKER:--no-undefined" "LINKER:-Bsymbolic"
   "LINKER:--wrap=__cxa_atexit" "LINKER:--wrap=__cxa_thread_atexit")

@@ -52,6 +52,7 @@ void Decoder::dispatch() {
   if (opcode <= Opcode::slct) return decode_compare(*this);
   if (opcode == Opcode::cvt) return decode_convert(*this);
   if (opcode <= Opcode::createpolicy) return decode_move(*this);
+  if (opcode >= Opcode::tex && opcode <= Opcode::sust) return decode_texture(*this);
   if (opcode <= Opcode::cp && opcode != Opcode::atom && opcode != Opcode::red && !has("mbarrier")) {
     return decode_load_store(*this);
   }

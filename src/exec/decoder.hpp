@@ -44,6 +44,12 @@ class Decoder {
   void emit(Handler handler, Slot result = 0, const Sources& sources = {}, uint32_t argument = 0) {
     program_.ops.push_back({handler, result, sources, argument});
   }
+  /// Stores a LargeOp, and returns the argument by which large_op() finds it.
+  template <typename Large>
+  uint32_t keep(Large op) {
+    program_.large_ops.push_back(std::make_shared<Large>(std::move(op)));
+    return program_.large_ops.size() - 1;
+  }
   void copy(Slot to, Slot from, Width width);
   /// Marks that the ops from here on run when a barrier or a clock read completes.
   void pause_here() { program_.blocks.back().resume_op = program_.ops.size(); }
@@ -109,6 +115,11 @@ class Decoder {
   Slot carry_flag_;
 };
 
+template <typename Large>
+const Large& large_op(const Op& op, const Warp& warp) {
+  return static_cast<const Large&>(*warp.launch->program->large_ops[op.argument]);
+}
+
 // One family of instructions a file.
 void decode_integer(Decoder& d);
 void decode_bits(Decoder& d);
@@ -117,6 +128,7 @@ void decode_compare(Decoder& d);
 void decode_convert(Decoder& d);
 void decode_move(Decoder& d);
 void decode_load_store(Decoder& d);
+void decode_texture(Decoder& d);
 void decode_atomic(Decoder& d);
 void decode_collective(Decoder& d);
 void decode_matrix(Decoder& d);

@@ -89,7 +89,8 @@ struct CodeBlock {
   std::vector<std::pair<Slot, Width>> carried;
 };
 
-class MatrixOp;
+/// A base for the operands of instructions that have too many for an Op.
+struct LargeOp {};
 
 /// A kernel, decoded once for all of its launches.
 struct Program {
@@ -101,7 +102,7 @@ struct Program {
   std::vector<Op> ops;
   std::vector<Constant> constants;  ///< Each in a wide slot.
   std::vector<AccessSite> sites;
-  std::vector<std::shared_ptr<const MatrixOp>> matrix_ops;
+  std::vector<std::shared_ptr<const LargeOp>> large_ops;
   uint32_t register_bytes = 0;
 };
 

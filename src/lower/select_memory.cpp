@@ -103,6 +103,17 @@ void Selector::select_memory() {
           .op.flags.merges_lanes = true;
       break;
     case Opcode::prefetch: emit_access("CCTL", Action::prefetch, 4, {}, sources()).op.flags.bypasses_l1 = !instruction.has("L1"); break;
+    case Opcode::tex:
+    case Opcode::suld:
+    case Opcode::sust: {
+      // Only the first texel's address is traced, and its size is not known here.
+      const bool stores = instruction.opcode == Opcode::sust;
+      AccessFlags& flags = emit_access(stores ? "SUST" : instruction.opcode == Opcode::tex ? "TEX" : "SULD",
+                                       stores ? Action::store : Action::load, stores ? bytes : 1, results(), sources()).op.flags;
+      flags.uses_texture_unit = true;
+      flags.read_only = instruction.opcode == Opcode::tex;
+      break;
+    }
     case Opcode::ldmatrix: emit_access("LDSM", Action::load, 16, results(), sources()); break;
     case Opcode::cp: select_async_copy(); break;
     case Opcode::membar:

@@ -15,6 +15,7 @@ class Contraction {
   explicit Contraction(Kernel& kernel) : kernel_(kernel), uses_(count_uses(kernel)) {}
 
   void run() {
+    for (Instruction& instruction : kernel_.instructions) absorb_negation(instruction);
     std::vector<uint32_t> sums_reading(kernel_.registers.size());
     for (const Instruction& sum : kernel_.instructions) {
       for (size_t side = 0; side < 2; ++side) {
@@ -34,11 +35,23 @@ class Contraction {
   }
 
  private:
+  /// The negation of a product is a product too.
+  void absorb_negation(Instruction& negation) const {
+    if (negation.opcode != Opcode::neg || !is_float(negation.type())) return;
+    const Instruction* product = product_in(negation, 0);
+    if (product == nullptr || uses_[negation.src[0].id].reads != 1) return;
+    negation.opcode = Opcode::mul;
+    negation.src = product->src;
+    negation.src[0].negated ^= true;
+  }
+
   const Instruction* product_for(const Instruction& sum, size_t side) const {
-    if ((sum.opcode != Opcode::add && sum.opcode != Opcode::sub) || !may_fuse(sum) ||
-        !sum.src[side].is_reg()) {
-      return nullptr;
-    }
+    const bool is_sum = sum.opcode == Opcode::add || sum.opcode == Opcode::sub;
+    return is_sum && may_fuse(sum) ? product_in(sum, side) : nullptr;
+  }
+
+  const Instruction* product_in(const Instruction& sum, size_t side) const {
+    if (!sum.src[side].is_reg()) return nullptr;
     const Instruction* product = uses_[sum.src[side].id].only_writer();
     if (product == nullptr || product->opcode != Opcode::mul || !may_fuse(*product) ||
         product->type() != sum.type() || product->has("sat") || product->guard.is_reg() ||
@@ -66,7 +79,7 @@ class Contraction {
 
   static void fuse(Instruction& sum, size_t side, const Instruction& product) {
     std::vector<Operand> operands{product.src[0], product.src[1], sum.src[1 - side]};
-    if (sum.opcode == Opcode::sub) operands[side == 0 ? 2 : 0].negated = true;
+    if (sum.opcode == Opcode::sub) operands[side == 0 ? 2 : 0].negated ^= true;
     sum.opcode = Opcode::fma;
     sum.src = std::move(operands);
   }

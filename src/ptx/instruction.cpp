@@ -31,6 +31,9 @@ bool Instruction::accesses_memory() const {
     case ldu:
     case st:
     case prefetch:
+    case tex:
+    case suld:
+    case sust:
     case atom:
     case red:
     case ldmatrix: return true;
@@ -46,7 +49,7 @@ bool Instruction::writes_memory() const {
   if (!accesses_memory()) return false;
   if (opcode == wmma) return has("store");
   if (opcode == mbarrier) return !has("test_wait");
-  return opcode == st || opcode == atom || opcode == red || opcode == cp;
+  return opcode == st || opcode == sust || opcode == atom || opcode == red || opcode == cp;
 }
 
 bool Instruction::needs_converged_warp() const {

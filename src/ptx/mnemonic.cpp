@@ -22,7 +22,7 @@ bool parse_shape(std::string_view text, MatrixShape& shape) {
 bool takes_vectors(Opcode opcode) {
   using enum Opcode;
   return opcode == mov || opcode == ld || opcode == ldu || opcode == st || opcode == wmma ||
-         opcode == mma || opcode == ldmatrix;
+         opcode == mma || opcode == ldmatrix || (opcode >= tex && opcode <= sust);
 }
 
 }  // namespace
@@ -59,6 +59,7 @@ bool has_destination(const Instruction& instruction) {
   using enum Opcode;
   switch (instruction.opcode) {
     case st:
+    case sust:
     case red:
     case prefetch:
     case cp:

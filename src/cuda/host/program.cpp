@@ -16,6 +16,8 @@ namespace fs = std::filesystem;
 // The first holds the runtime. The others take the place of CUDA's libraries.
 constexpr std::array<std::string_view, 4> kStandIns{"libwarpsim_runtime.so", "libcudart.so.12", "libcudart.so.13", "libcuda.so.1"};
 
+constexpr int kMissingSymbol = 127;
+
 void check_linkage(const Program& program) {
   const ElfFile file(read_file(program.executable));
   bool has_shared_runtime = false;
@@ -80,6 +82,10 @@ ProgramEnd run_program(const Program& program, const sim::Options& options) {
                                           : fmt::format("ended with status {}", end.status);
   if (!log.finished && !options.trace_file.empty()) {
     fail("{} {} {}, so no trace was written", program.shown_as, how, log.began ? "before its end" : "without using CUDA");
+  }
+  // The dynamic loader has already named the call.
+  if (end.status == kMissingSymbol && !log.finished) {
+    fail("{} could not go on; if it lacks a CUDA function, docs/support.md lists those that warpsim has", program.shown_as);
   }
   log.results.timed = options.is_timed();
   if (!log.finished) {

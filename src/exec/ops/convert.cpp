@@ -131,12 +131,34 @@ void convert_to_float(Decoder& d, Slot result, Type to, size_t index, int part) 
   Slot value = float_source(d, index, from, part);
   const bool to_whole = d.instruction().has_any({"rni", "rzi", "rmi", "rpi"});
   if (from == Type::f32) {
-    return emit_to_float<float>(d, result, to_whole ? rounded_to_whole<float>(d, value) : value, to);
+    emit_to_float<float>(d, result, to_whole ? rounded_to_whole<float>(d, value) : value, to);
+  } else {
+    emit_to_float<double>(d, result, to_whole ? rounded_to_whole<double>(d, value) : value, to);
   }
-  emit_to_float<double>(d, result, to_whole ? rounded_to_whole<double>(d, value) : value, to);
   if (to == Type::f32 && from != Type::f64) {
     d.emit(lanewise([](float a) { return canonical(a); }), result, {result});
   }
+}
+
+/// From double precision, a NaN keeps its sign and the top of its fraction.
+void keep_nan_payload(Decoder& d, Slot narrowed, Slot value, const SmallFloat& format) {
+  const auto restore = [](uint32_t word, double wide, uint32_t fraction_bits) {
+    const auto top = static_cast<uint32_t>(std::bit_cast<uint64_t>(wide) >> 32);
+    const uint32_t fraction = (top << 12 | 1U << 31) >> ((32 - fraction_bits) & 31);
+    return std::isnan(wide) ? (top >> 31 << 15) | (word >> (fraction_bits & 31) << (fraction_bits & 31)) | fraction : word;
+  };
+  d.emit(lanewise(restore), narrowed, {narrowed, value, d.constant(format.fraction_bits)});
+}
+
+/// To TF32, with ties going away from zero.
+void round_away(Decoder& d) {
+  constexpr uint32_t kInfinity = 0x7F800000;
+  const auto round = [](uint32_t a, uint32_t most) {
+    const uint32_t magnitude = a << 1 >> 1;
+    return (magnitude > kInfinity ? a : (a ^ magnitude) | std::min(magnitude + 0x1000, most)) & ~0U << 13;
+  };
+  if (d.type() != Type::tf32) d.refuse();
+  d.emit(lanewise(round), d.result(0, Type::b32), {d.source(0, Type::f32), d.constant(kInfinity - (d.has("satfinite") ? 1 : 0))});
 }
 
 void convert_to_small_float(Decoder& d, Type to) {
@@ -147,10 +169,8 @@ void convert_to_small_float(Decoder& d, Type to) {
     const Slot value = d.temporary(Width::wide);
     // Of two separate sources, the first becomes the upper half.
     convert_to_float(d, value, Type::f64, from_pair ? 0 : parts_of(to) - 1 - part, from_pair ? part : 0);
-    if (d.has("rna")) {  // Ties go away from zero, so nudge every value outwards.
-      d.emit(lanewise([](double a) { return a * (1 + 0x1p-40); }), value, {value});
-    }
     parts[part] = narrow_float(d, value, ptx::element_of(to));
+    if (d.type(1) == Type::f64) keep_nan_payload(d, parts[part], value, format_of(to));
   }
   if (to == Type::tf32) parts[0] = d.compute([](uint32_t a) { return a << 13; }, {parts[0]});
   write_parts(d, to, parts);
@@ -162,6 +182,10 @@ void decode_convert(Decoder& d) {
   const Type to = d.type(0);
   const Type from = d.type(1);
   if (d.has("pack")) return decode_pack(d);
+  if (d.has("rna")) return round_away(d);
+  if (to == Type::f32 && from == Type::bf16 && d.instruction().modifiers.empty()) {
+    return d.apply([](uint32_t a) { return a << 16; });
+  }
   for (const Type type : {to, from}) {
     if (ptx::bits_of(type) < 8 || ptx::bits_of(type) > 64) d.refuse();
   }

@@ -24,6 +24,15 @@ double fma_to_odd(double a, double b, double c) {
   return std::bit_cast<double>(bits + (!adjusts ? 0 : (error > 0) == (sum > 0) ? 1 : -1));
 }
 
+/// A quotient is flushed if it is tiny when rounded to full precision, even where rounding it as a
+/// subnormal would have reached the smallest normal value.
+template <typename T>
+T flushed_quotient(T a, T b) {
+  const T quotient = a / b;
+  const bool is_tiny = std::abs(quotient) <= std::numeric_limits<T>::min() && std::abs(2 * a / b) < 2 * std::numeric_limits<T>::min();
+  return is_tiny ? std::copysign(T{0}, quotient) : quotient;
+}
+
 /// The inline code for a division, reciprocal or root handles operands of moderate size, and calls
 /// a subroutine for the rest.
 template <typename T>
@@ -65,7 +74,10 @@ Handler arithmetic(const Decoder& d) {
       }
       return lanewise([](T a, T b, T c) { return canonical(std::fma(a, b, c)); });
     case Opcode::div:
-      if (d.has("approx")) return lanewise([](T a, T b) { return canonical(a * flushed(1 / b)); });
+      if (d.has("approx")) {  // It multiplies by a reciprocal, which is zero for the largest divisors.
+        return lanewise([](T a, T b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); });
+      }
+      if (d.has("ftz")) return lanewise([](T a, T b) { return canonical(flushed_quotient(a, b)); });
       return lanewise([](T a, T b) { return canonical(a / b); });
     case Opcode::rcp: return lanewise([](T a) { return canonical(1 / a); });
     case Opcode::sqrt: return lanewise([](T a) { return canonical(std::sqrt(a)); });

@@ -16,7 +16,7 @@ Type register_type(const ptx::Fragment& fragment) {
 /// `Piece` is as much of a register as is contiguous in memory.
 template <typename Piece, bool kStores>
 void transfer_tile(const Op& op, Warp& warp) {
-  const MatrixOp& matrix = matrix_op(op, warp);
+  const MatrixOp& matrix = large_op<MatrixOp>(op, warp);
   const ptx::MatrixTransfer& tile = matrix.transfer;
   if (warp.active == 0) return warp.trace.pattern(matrix.site.space, 0, {});
 
@@ -84,7 +84,7 @@ void decode_tile_transfer(Decoder& d) {
   op.site = {&instruction, instruction.space, address.offset, 4, stores};
   op.d = stores ? FragmentSlots::read(d, tile->fragment, 1) : FragmentSlots::written(d, tile->fragment);
   d.emit(stores ? tile_handler<true>(*tile) : tile_handler<false>(*tile), 0, sources,
-         add_matrix_op(d, std::move(op)));
+         d.keep(std::move(op)));
 }
 
 /// Lanes beyond the argument's count give no address.
@@ -151,11 +151,6 @@ FragmentSlots FragmentSlots::written(Decoder& d, const ptx::Fragment& fragment) 
   FragmentSlots bound(fragment);
   for (int i = 0; i < fragment.registers; ++i) bound.slots.push_back(d.result(i, register_type(fragment)));
   return bound;
-}
-
-uint32_t add_matrix_op(Decoder& d, MatrixOp op) {
-  d.program().matrix_ops.push_back(std::make_shared<MatrixOp>(std::move(op)));
-  return d.program().matrix_ops.size() - 1;
 }
 
 void decode_matrix(Decoder& d) {

@@ -23,20 +23,11 @@ struct FragmentSlots {
   explicit FragmentSlots(const ptx::Fragment& fragment);
 };
 
-/// The operands of a matrix instruction, which are too many for an Op.
-class MatrixOp {
- public:
+struct MatrixOp : LargeOp {
   FragmentSlots d, a, b, c;      ///< A load or store uses only `d`.
   ptx::MatrixTransfer transfer;
   AccessSite site{};
 };
-
-/// Stores `op` and returns the argument by which a handler finds it.
-uint32_t add_matrix_op(Decoder& d, MatrixOp op);
-
-inline const MatrixOp& matrix_op(const Op& op, const Warp& warp) {
-  return *warp.launch->program->matrix_ops[op.argument];
-}
 
 void decode_matrix_product(Decoder& d);
 

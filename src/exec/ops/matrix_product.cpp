@@ -76,7 +76,10 @@ void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const M
   const int depth = op.a.shape.columns;
   const int columns = op.b.shape.columns;
   const Type type = op.a.shape.type;
-  const TensorCore core{op.a.shape.rows, columns, depth, std::max(1, machine.tensor_group / (type == Type::tf32 ? 2 : 1)),
+  // TF32 elements are twice as wide, and wmma feeds them in four at a time.
+  const int most = op.site.instruction->opcode == Opcode::wmma ? 4 : depth;
+  const int group = type == Type::tf32 ? std::clamp(machine.tensor_group / 2, 1, most) : machine.tensor_group;
+  const TensorCore core{op.a.shape.rows, columns, depth, group,
                         machine.tensor_fraction_bits, op.d.shape.type == Type::f16};
   alignas(64) Matrix a_weights, b_weights;
   const SmallFloat format = format_of(type);
@@ -107,7 +110,7 @@ void multiply_in_order(const MatrixOp& op, const Matrix& a, const Matrix& b, Mat
 
 void multiply(const Op& op, Warp& warp) {
   if (warp.active == 0) return;
-  const MatrixOp& product = matrix_op(op, warp);
+  const MatrixOp& product = large_op<MatrixOp>(op, warp);
   alignas(64) Matrix a, b, sums;
   unpack(warp, product.a, a);
   unpack(warp, product.b, b);
@@ -145,7 +148,7 @@ void decode_matrix_product(Decoder& d) {
   op.d = FragmentSlots::written(d, product->d);
   op.site.instruction = &d.instruction();
   const RoundingScope rounding(d);
-  d.emit(vectorised<multiply>(), 0, {}, add_matrix_op(d, std::move(op)));
+  d.emit(vectorised<multiply>(), 0, {}, d.keep(std::move(op)));
 }
 
 }  // namespace warpsim::exec

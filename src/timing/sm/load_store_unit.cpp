@@ -77,6 +77,9 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   entry.uses_l1 = true;
   entry.keeps = !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
   entry.duration = std::max({entry.duration, entry.lines * tag_time_, sectors * sector_time_});
+  if (!op.flags.uses_texture_unit) return;
+  entry.duration = std::max(entry.duration, to_ticks(kWarpSize) / profile_.texture.lanes);
+  entry.extra_latency = profile_.texture.latency;
 }
 
 bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {

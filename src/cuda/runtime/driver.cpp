@@ -1,0 +1,184 @@
+// The driver API's contexts, memory, modules and launches, for programs that build their kernels
+// with NVRTC. Its handles and the error codes used here are the runtime's.
+
+#include <cstring>
+#include <deque>
+
+#include "cuda/runtime/api.hpp"
+#include "cuda/runtime/copies.hpp"
+#include "cuda/runtime/fat_binary.hpp"
+#include "cuda/runtime/modules.hpp"
+
+namespace warpsim::cuda {
+
+// The runtime's entry points that these are built on. Pointers and device addresses pass alike.
+extern "C" {
+Status cudaSetDevice(int);
+Status cudaDeviceSynchronize();
+Status cudaMemcpy(void*, const void*, size_t, Direction);
+Status cudaMemcpyAsync(void*, const void*, size_t, Direction, void*);
+const char* cudaGetErrorName(Status);
+const char* cudaGetErrorString(Status);
+}
+
+namespace {
+
+/// A context is its GPU's number, plus one.
+uint64_t context_of(int device) { return device + 1; }
+
+Handles<Module>& modules() {
+  static Handles<Module> table;
+  return table;
+}
+
+Module* load_module(Runtime& runtime, const void* image, const std::string& name) {
+  require(image != nullptr);
+  if (std::strncmp(static_cast<const char*>(image), "\177ELF", 4) == 0) {
+    fail("the program loads a cubin, which is machine code only; have it load PTX, as from nvrtcGetPTX");
+  }
+  Module* module = modules().add({image, name});
+  if (is_fat_binary(image)) {
+    module->load(runtime, name);
+  } else {
+    module->id = runtime.session.catalog().add({name, static_cast<const char*>(image)});
+  }
+  return module;
+}
+
+/// The `extra` list of a launch: keys and values in turn, ending with null.
+std::string_view packed_arguments(void** extra) {
+  constexpr uint64_t kBuffer = 1;
+  const char* data = nullptr;
+  size_t size = 0;
+  for (; extra != nullptr && *extra != nullptr; extra += 2) {
+    if (address_of(extra[0]) == kBuffer) {
+      data = static_cast<const char*>(extra[1]);
+    } else {
+      size = *static_cast<const size_t*>(extra[1]);
+    }
+  }
+  return {data, size};
+}
+
+Status fill(void* to, uint32_t value, size_t count, size_t value_bytes) {
+  return call([&](Runtime& runtime) {
+    runtime.submit(nullptr, prepare_fill(runtime, linear(to, count * value_bytes), {count * value_bytes}, value, value_bytes));
+  });
+}
+
+}  // namespace
+
+WARPSIM_API Status cuInit(unsigned /*flags*/) { return accept(); }
+
+WARPSIM_API Status cuDeviceGet(int* out, int device) {
+  return call([&](Runtime& runtime) {
+    runtime.check_device(device);
+    give(out, device);
+  });
+}
+
+WARPSIM_API Status cuDeviceGetName(char* name, int length, int /*device*/) {
+  return call([&](Runtime& runtime) {
+    require(length > 0);
+    *fmt::format_to_n(name, length - 1, "{} (warpsim)", runtime.profile().description).out = 0;
+  });
+}
+
+WARPSIM_API Status cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
+  return call([&](Runtime& runtime) {
+    runtime.session.observe("dram.size");
+    give(bytes, runtime.profile().dram.size);
+  });
+}
+
+WARPSIM_API Status cuDevicePrimaryCtxRetain(uint64_t* context, int device) {
+  *context = context_of(device);
+  return call([&](Runtime& runtime) { runtime.check_device(device); });
+}
+
+WARPSIM_API Status cuCtxCreate_v2(uint64_t* context, unsigned /*flags*/, int device) {
+  *context = context_of(device);
+  return cudaSetDevice(device);
+}
+
+WARPSIM_API Status cuCtxCreate_v4(uint64_t* context, const void* /*parameters*/, unsigned flags, int device) {
+  return cuCtxCreate_v2(context, flags, device);
+}
+
+WARPSIM_API Status cuCtxSetCurrent(uint64_t context) { return context == 0 ? accept() : cudaSetDevice(static_cast<int>(context - 1)); }
+WARPSIM_API Status cuCtxPushCurrent_v2(uint64_t context) { return cuCtxSetCurrent(context); }
+
+WARPSIM_API Status cuCtxGetCurrent(uint64_t* context) {
+  if (context != nullptr) *context = context_of(Runtime::device());
+  return accept();
+}
+WARPSIM_API Status cuCtxPopCurrent_v2(uint64_t* context) { return cuCtxGetCurrent(context); }
+
+WARPSIM_API Status cuCtxSynchronize() { return cudaDeviceSynchronize(); }
+WARPSIM_API Status cuCtxDestroy_v2() { return cudaDeviceSynchronize(); }
+WARPSIM_API Status cuDevicePrimaryCtxRelease_v2() { return cudaDeviceSynchronize(); }
+
+WARPSIM_API Status cuModuleLoadData(Module** out, const void* image) {
+  return call([&](Runtime& runtime) { give(out, load_module(runtime, image, "loaded.ptx")); });
+}
+WARPSIM_ALIAS(cuModuleLoadData, Ex);
+WARPSIM_API Status cuModuleLoadFatBinary(Module** out, const void* image) { return cuModuleLoadData(out, image); }
+
+WARPSIM_API Status cuModuleLoad(Module** out, const char* file) {
+  return call([&](Runtime& runtime) { give(out, load_module(runtime, read_file(file).c_str(), file)); });
+}
+
+/// Its kernels may still be queued, so it stays.
+WARPSIM_API Status cuModuleUnload(Module* /*module*/) { return accept(); }
+
+WARPSIM_API Status cuModuleGetFunction(const void** out, Module* handle, const char* name) {
+  static std::deque<char> addresses;  // Each stands for one kernel, as a stub's does.
+  return call([&](Runtime& runtime) {
+    Module& module = modules()[handle];
+    const std::vector<const ptx::Function*> kernels = runtime.session.catalog().module(module.load(runtime, name)).kernels();
+    require(std::ranges::find(kernels, name, &ptx::Function::name) != kernels.end(), Status::not_found);
+    give(out, &addresses.emplace_back());
+    symbols()[*out] = {&module, name};
+  });
+}
+
+WARPSIM_API Status cuModuleGetGlobal_v2(uint64_t* address, size_t* bytes, Module* module, const char* name) {
+  return call([&](Runtime& runtime) {
+    const exec::Allocation* found = runtime.session.loader().variable(modules()[module].load(runtime, name), Runtime::device(), name);
+    require(found != nullptr, Status::not_found);
+    if (address != nullptr) *address = found->address;
+    if (bytes != nullptr) *bytes = found->size;
+  });
+}
+
+WARPSIM_API Status cuLaunchKernel(const void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                  unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments, void** extra) {
+  return call([&](Runtime& runtime) {
+    runtime.submit(stream, prepare_launch(runtime, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes,
+                                          arguments, false, packed_arguments(extra)));
+  });
+}
+
+WARPSIM_API Status cuMemcpy(void* to, const void* from, size_t bytes) { return cudaMemcpy(to, from, bytes, Direction::any); }
+WARPSIM_ALIAS(cuMemcpy, HtoD_v2);
+WARPSIM_ALIAS(cuMemcpy, DtoH_v2);
+WARPSIM_ALIAS(cuMemcpy, DtoD_v2);
+
+WARPSIM_API Status cuMemcpyAsync(void* to, const void* from, size_t bytes, void* stream) {
+  return cudaMemcpyAsync(to, from, bytes, Direction::any, stream);
+}
+
+WARPSIM_API Status cuMemsetD8_v2(void* to, uint8_t value, size_t count) { return fill(to, value, count, 1); }
+WARPSIM_API Status cuMemsetD32_v2(void* to, uint32_t value, size_t count) { return fill(to, value, count, 4); }
+
+WARPSIM_API Status cuGetErrorName(Status status, const char** name) {
+  *name = cudaGetErrorName(status);
+  return Status::success;
+}
+
+WARPSIM_API Status cuGetErrorString(Status status, const char** text) {
+  *text = cudaGetErrorString(status);
+  return Status::success;
+}
+
+}  // namespace warpsim::cuda

@@ -1,0 +1,27 @@
+/* Driver calls that take the same arguments as another entry point, and do the same. */
+cuDriverGetVersion = cudaDriverGetVersion;
+cuDeviceGetCount = cudaGetDeviceCount;
+cuDeviceGetAttribute = cudaDeviceGetAttribute;
+cuCtxGetDevice = cudaGetDevice;
+cuMemAlloc_v2 = cudaMalloc;
+cuMemFree_v2 = cudaFree;
+cuMemAllocManaged = cudaMallocManaged;
+cuMemAllocHost_v2 = cudaMallocHost;
+cuMemHostAlloc = cudaHostAlloc;
+cuMemFreeHost = cudaFreeHost;
+cuMemGetInfo_v2 = cudaMemGetInfo;
+cuMemcpyHtoDAsync_v2 = cuMemcpyAsync;
+cuMemcpyDtoHAsync_v2 = cuMemcpyAsync;
+cuMemcpyDtoDAsync_v2 = cuMemcpyAsync;
+cuFuncSetAttribute = cudaFuncSetAttribute;
+cuOccupancyMaxActiveBlocksPerMultiprocessor = cudaOccupancyMaxActiveBlocksPerMultiprocessor;
+cuStreamCreate = cudaStreamCreateWithFlags;
+cuStreamDestroy_v2 = cudaStreamDestroy;
+cuStreamSynchronize = cudaStreamSynchronize;
+cuStreamWaitEvent = cudaStreamWaitEvent;
+cuEventCreate = cudaEventCreateWithFlags;
+cuEventDestroy_v2 = cudaEventDestroy;
+cuEventRecord = cudaEventRecord;
+cuEventSynchronize = cudaEventSynchronize;
+cuEventElapsedTime = cudaEventElapsedTime;
+cuEventElapsedTime_v2 = cudaEventElapsedTime;
