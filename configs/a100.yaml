@@ -29,7 +29,7 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 12               # h100
+  branch_latency: 20               # h100
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
@@ -118,7 +118,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 196          # benches: makes a pointer chase through DRAM take 573 cycles
+  controller_latency: 209          # benches: makes a pointer chase through DRAM take 573 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
   write_queue: 64                  # estimate

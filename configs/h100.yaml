@@ -28,7 +28,7 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 12               # measured
+  branch_latency: 20               # measured
   barrier_latency: 14              # measured
   special_register_latency: 22     # estimate
 
@@ -50,8 +50,8 @@ sfu:
   lanes: 16                        # guide
   latency: 17                      # measured
 tensor:
-  fma_per_core: 680                # measured: mma reaches two thirds of wgmma's 1024
-  latency: 21                      # measured
+  fma_per_core: 342                # measured: mma reaches two thirds of the peak of 512
+  latency: 18                      # measured: an m16n8k16 takes 24 cycles, 6 of them in the pipeline
   group: 16                        # khattak
   fraction_bits: 25                # khattak
 
@@ -101,7 +101,7 @@ l2:
   slices: 80                       # estimate: as on A100
   partitions: 2                    # whitepaper
   latency: 279                     # measured
-  far_latency: 200                 # measured
+  far_latency: 200                 # estimate: close to the 190 of A100
   bytes_per_cycle: 64              # estimate: as on A100
   far_bytes_per_cycle: 32          # estimate
   pending_requests: 512            # estimate
@@ -117,7 +117,7 @@ dram:
   banks_per_group: 8               # estimate: a stack of eight has two ranks of 16 banks
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 200          # measured
+  controller_latency: 225          # measured: makes a pointer chase through DRAM take 682 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
   write_queue: 64                  # estimate

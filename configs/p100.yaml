@@ -28,7 +28,7 @@ sm:
   register_banks: 4                # jia
   register_reuse: true             # jia
   tensor_cores: 0                  # whitepaper
-  branch_latency: 12               # h100
+  branch_latency: 20               # h100
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 

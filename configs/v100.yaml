@@ -30,7 +30,7 @@ sm:
   register_banks: 2                # jia
   register_reuse: true             # jia
   tensor_cores: 8                  # whitepaper
-  branch_latency: 12               # h100
+  branch_latency: 20               # h100
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
@@ -119,7 +119,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 146          # benches: makes a pointer chase through DRAM take 433 cycles
+  controller_latency: 158          # benches: makes a pointer chase through DRAM take 433 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
   write_queue: 64                  # estimate

@@ -40,4 +40,6 @@ def run_on_card(suite: Suite) -> bytes:
 
 if __name__ == "__main__":
     suite = Suite()
-    save_reference(suite.results(run_on_card(suite)), Path(sys.argv[1]) if len(sys.argv) > 1 else REFERENCE)
+    save_reference(
+        suite.results(run_on_card(suite)), Path(sys.argv[1]) if len(sys.argv) > 1 else REFERENCE
+    )

@@ -11,33 +11,55 @@ namespace {
 
 constexpr int kUsageError = 2;
 
-void add_profile_options(CLI::App& command, Arguments& arguments, const std::string& gpu_name = "--gpu") {
-  command.add_option(gpu_name, arguments.gpu, "A built-in profile or a .yaml file")->type_name("NAME|FILE")->capture_default_str();
-  command.add_option("--set", arguments.overrides, "Override a profile key; repeatable")->type_name("KEY=VALUE")->allow_extra_args(false);
+void add_profile_options(CLI::App& command, Arguments& arguments,
+                         const std::string& gpu_name = "--gpu") {
+  command.add_option(gpu_name, arguments.gpu, "A built-in profile or a .yaml file")
+      ->type_name("NAME|FILE")
+      ->capture_default_str();
+  command.add_option("--set", arguments.overrides, "Override a profile key; repeatable")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
 }
 
 void add_input_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("input", arguments.input.files, "A .wtrace, a launch file (.yaml), .cu files, or a CUDA executable")
-      ->required()->type_name("FILE");
+  command
+      .add_option("input", arguments.input.files,
+                  "A .wtrace, a launch file (.yaml), .cu files, or a CUDA executable")
+      ->required()
+      ->type_name("FILE");
   command.footer("A program's own arguments go after --.");
   add_profile_options(command, arguments);
   sim::Options& options = arguments.options;
-  command.add_option("--nvcc-flags", arguments.input.nvcc_flags, "More flags for building .cu files");
+  command.add_option("--nvcc-flags", arguments.input.nvcc_flags,
+                     "More flags for building .cu files");
   command.add_option("--gpus", options.gpus, "Number of GPUs")->check(CLI::Range(1, sim::kMaxGpus));
-  command.add_option("--threads", options.threads, "Host threads; results do not depend on it")->check(CLI::Range(1, 1024));
-  command.add_option("--stop-after", options.stop_after, "End the run after N launches")->check(CLI::Range(int64_t{1}, INT64_MAX));
-  command.add_option_function<std::string>(
-      "--trace-memory",
-      [&](const std::string& text) { options.trace_memory_bytes = config::parse_quantity(text, config::Unit::bytes); },
-      "Memory for a live run's trace before it spills to a temporary file")->type_name("SIZE");
+  command.add_option("--threads", options.threads, "Host threads; results do not depend on it")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--stop-after", options.stop_after, "End the run after N launches")
+      ->check(CLI::Range(int64_t{1}, INT64_MAX));
+  command
+      .add_option_function<std::string>(
+          "--trace-memory",
+          [&](const std::string& text) {
+            options.trace_memory_bytes = config::parse_quantity(text, config::Unit::bytes);
+          },
+          "Memory for a live run's trace before it spills to a temporary file")
+      ->type_name("SIZE");
 }
 
 void add_timing_options(CLI::App& command, Arguments& arguments) {
   sim::Options& options = arguments.options;
-  command.add_flag("--flush-caches", options.flush_caches, "Start every kernel with empty caches, as Nsight Compute does");
-  command.add_option("--kernel", options.kernel_pattern, "Time only matching kernels; the others still warm the L2")->type_name("REGEX");
-  command.add_option("--launches", arguments.launches, "Time only these launches, counted from 1")->type_name("A-B");
-  command.add_option("--window", options.window, "Cycles between exchanges of messages; results do not depend on it")
+  command.add_flag("--flush-caches", options.flush_caches,
+                   "Start every kernel with empty caches, as Nsight Compute does");
+  command
+      .add_option("--kernel", options.kernel_pattern,
+                  "Time only matching kernels; the others still warm the L2")
+      ->type_name("REGEX");
+  command.add_option("--launches", arguments.launches, "Time only these launches, counted from 1")
+      ->type_name("A-B");
+  command
+      .add_option("--window", options.window,
+                  "Cycles between exchanges of messages; results do not depend on it")
       ->check(CLI::Range(1, 1 << 20));
 }
 
@@ -60,28 +82,45 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   add_timing_options(run, arguments);
   run.add_flag("--functional", arguments.options.functional, "Execute without timing");
   run.add_option("--json", arguments.json, "Write the results as JSON")->type_name("FILE");
-  run.add_option("--csv", arguments.csv, "Write the results as CSV, a row per launch")->type_name("FILE");
+  run.add_option("--csv", arguments.csv, "Write the results as CSV, a row per launch")
+      ->type_name("FILE");
 
   CLI::App& trace = *app.add_subcommand("trace", "Execute once, and keep the trace");
   add_input_options(trace, arguments);
-  trace.add_option("-o,--output", arguments.options.trace_file, "The .wtrace file to write")->required()->type_name("FILE");
+  trace.add_option("-o,--output", arguments.options.trace_file, "The .wtrace file to write")
+      ->required()
+      ->type_name("FILE");
 
-  CLI::App& sweep = *app.add_subcommand("sweep", "Simulate with each combination of some keys' values");
+  CLI::App& sweep =
+      *app.add_subcommand("sweep", "Simulate with each combination of some keys' values");
   add_input_options(sweep, arguments);
   add_timing_options(sweep, arguments);
-  sweep.add_option("--vary", arguments.variations, "A key and its values; repeatable")->required()->type_name("KEY=A,B,C")->allow_extra_args(false);
-  sweep.add_option("--out", arguments.output, "The folder for results.csv")->required()->type_name("FOLDER");
+  sweep.add_option("--vary", arguments.variations, "A key and its values; repeatable")
+      ->required()
+      ->type_name("KEY=A,B,C")
+      ->allow_extra_args(false);
+  sweep.add_option("--out", arguments.output, "The folder for results.csv")
+      ->required()
+      ->type_name("FOLDER");
 
   app.add_subcommand("gpus", "List the profiles");
-  add_profile_options(*app.add_subcommand("config", "Print a profile, with every key's unit and meaning"), arguments, "gpu,--gpu");
+  add_profile_options(
+      *app.add_subcommand("config", "Print a profile, with every key's unit and meaning"),
+      arguments, "gpu,--gpu");
 
   CLI::App& lower = *app.add_subcommand("lower", "Show the machine operations that will be timed");
-  lower.add_option("ptx", arguments.input.files, "A .ptx file")->required()->expected(1)->type_name("FILE");
+  lower.add_option("ptx", arguments.input.files, "A .ptx file")
+      ->required()
+      ->expected(1)
+      ->type_name("FILE");
   add_profile_options(lower, arguments);
-  lower.add_option("--kernel", arguments.options.kernel_pattern, "Show only matching kernels")->type_name("REGEX");
+  lower.add_option("--kernel", arguments.options.kernel_pattern, "Show only matching kernels")
+      ->type_name("REGEX");
 
   app.add_subcommand("reference", "Print a table of the manual, as Markdown")
-      ->add_option("topic", arguments.topic)->required()->check(CLI::IsMember({"keys", "counters", "ptx"}));
+      ->add_option("topic", arguments.topic)
+      ->required()
+      ->check(CLI::IsMember({"keys", "counters", "ptx"}));
 
   try {
     app.parse(static_cast<int>(separator - argv), argv);

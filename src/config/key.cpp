@@ -13,9 +13,7 @@ void parse(const Key& key, std::string_view text, int64_t& value) {
   value = parsed;
 }
 
-void parse(const Key& /*key*/, std::string_view text, bool& value) {
-  value = parse_flag(text);
-}
+void parse(const Key& /*key*/, std::string_view text, bool& value) { value = parse_flag(text); }
 
 void parse(const Key& key, std::string_view text, std::string& value) {
   // Text inside a section names a policy; text at the top is the user's own.
@@ -42,8 +40,8 @@ std::string format(const Key& key, const std::vector<int64_t>& values) {
 }  // namespace
 
 void Key::set(Profile& profile, std::string_view text) const {
-  with_context(name,
-               [&] { std::visit([&](auto access) { parse(*this, text, access(profile)); }, field); });
+  with_context(
+      name, [&] { std::visit([&](auto access) { parse(*this, text, access(profile)); }, field); });
 }
 
 std::string Key::get(const Profile& profile) const {
@@ -79,7 +77,8 @@ void check_consistency(const Profile& profile) {
           "sm.max_warps can be at most 32 for each of sm.sub_cores");
   require(profile.l2.latency >= profile.l1.latency + 4,
           "l2.latency includes l1.latency, and must exceed it by at least 4");
-  require(std::has_single_bit(static_cast<uint64_t>(profile.tensor.group)), "tensor.group must be a power of two");
+  require(std::has_single_bit(static_cast<uint64_t>(profile.tensor.group)),
+          "tensor.group must be a power of two");
   require(profile.l2.slices % profile.l2.partitions == 0,
           "l2.slices must be a multiple of l2.partitions");
   require(profile.l2.size >= profile.l2.slices * 128,

@@ -20,7 +20,8 @@ using KeySet = std::set<const Key*>;
 /// Reads a profile file and the ones that it extends.
 class Loader {
  public:
-  Loader(const ProfileFolder& built_in, const Path& folder) : built_in_(built_in), folder_(folder) {}
+  Loader(const ProfileFolder& built_in, const Path& folder)
+      : built_in_(built_in), folder_(folder) {}
 
   Profile load(const std::string& name_or_file) {
     read(locate(name_or_file, {}), 0);
@@ -119,9 +120,9 @@ Profile ProfileFolder::load(const std::string& name_or_file,
 std::string to_yaml(const Profile& profile) {
   std::string text = fmt::format("version: {}\n", kFormatVersion);
   for (const Key& key : schema()) {
-    text += fmt::format("{:<40} # {} ({})\n",
-                        fmt::format("{}: {}", key.name, yaml_value(key, profile)), key.meaning,
-                        key.accepts());
+    text +=
+        fmt::format("{:<40} # {} ({})\n", fmt::format("{}: {}", key.name, yaml_value(key, profile)),
+                    key.meaning, key.accepts());
   }
   return text;
 }

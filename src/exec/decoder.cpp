@@ -111,7 +111,8 @@ Slot Decoder::source(const ptx::Operand& operand, Type type) {
   } else {
     // Only contraction negates a number, and only a float.
     if (!ptx::is_float(type)) refuse("can negate only a predicate");
-    const uint64_t signs = ptx::is_half(type) ? 0x80008000 : uint64_t{1} << (ptx::bits_of(type) - 1);
+    const uint64_t signs =
+        ptx::is_half(type) ? 0x80008000 : uint64_t{1} << (ptx::bits_of(type) - 1);
     with_bits(type, [&]<typename T>(T) {
       emit(lanewise([](T a, T b) { return a ^ b; }), flipped, {slot, constant(signs, width)});
     });
@@ -123,7 +124,8 @@ Slot Decoder::register_source(const ptx::Operand& operand, Type type) {
   const Width held = width_of(register_type(operand));
   const Slot slot = slots_.of(operand.id);
   if (operand.value != 0) refuse("can add an offset only to an address");
-  if (register_type(operand) == Type::b128) refuse("uses a 128-bit register, which is not supported");
+  if (register_type(operand) == Type::b128)
+    refuse("uses a 128-bit register, which is not supported");
   if (held == width_of(type)) return slot;
   if (held != Width::wide || type == Type::pred || !allows_wider_register(instruction_->opcode)) {
     refuse(fmt::format("cannot read a .{} register here", ptx::name_of(register_type(operand))));
@@ -135,7 +137,8 @@ Slot Decoder::special_source(const ptx::Operand& operand, Type type) {
   const Width width = width_of(type);
   if (width == Width::predicate) refuse();
   const Handler handler = special_register_handler(operand.special(), width);
-  if (handler == nullptr) return constant({Constant::Kind::special, width, operand.id, operand.value});
+  if (handler == nullptr)
+    return constant({Constant::Kind::special, width, operand.id, operand.value});
   if (ptx::is_clock(operand.special())) {
     if (instruction_->guard.is_reg()) refuse("cannot read a clock under a guard");
     pause_here();

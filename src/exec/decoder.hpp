@@ -71,7 +71,8 @@ class Decoder {
     const auto types = [this]<typename... Args>(std::tuple<Args...> /*parameters*/) {
       return std::vector<Type>{type_for<Args>()...};
     };
-    apply(lanewise(lambda), type_for<typename Types::Result>(), types(typename Types::Parameters()));
+    apply(lanewise(lambda), type_for<typename Types::Result>(),
+          types(typename Types::Parameters()));
   }
 
   /// Calls `action` with a value of the C++ type for an integer type of 16 to 64 bits.

@@ -50,9 +50,11 @@ bool Executor::advance_each_kernel(Liberty liberty) {
 bool Executor::advance() {
   if (deferred_) std::rethrow_exception(deferred_);
   start_ready_commands();
-  if (observer_ && ++slices_ % kSlicesPerObservation == 0 && !running_.empty()) observer_(*runs_[running_[0]]);
+  if (observer_ && ++slices_ % kSlicesPerObservation == 0 && !running_.empty())
+    observer_(*runs_[running_[0]]);
   if (advance_each_kernel(Liberty::usual)) return true;
-  if (std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); })) return false;
+  if (std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); }))
+    return false;
   return advance_each_kernel(Liberty::past_spinning_lanes) ||
          advance_each_kernel(Liberty::past_warp_collectives);
 }
@@ -60,7 +62,8 @@ bool Executor::advance() {
 void Executor::catch_up(size_t command) {
   while (!(runs_[command] && runs_[command]->is_finished()) && advance()) {
   }
-  const bool can_go_on = std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); });
+  const bool can_go_on =
+      std::ranges::any_of(running_, [&](size_t i) { return runs_[i]->waits_for_clock(); });
   if (!runs_[command] || (!runs_[command]->is_finished() && !can_go_on)) fail_with_deadlock();
   for (const size_t running : running_) runs_[running]->publish();
 }
@@ -79,7 +82,8 @@ void Executor::run_ahead() {
   // Kernels in lockstep change traces that timing is reading.
   if (any_lockstep_ || deferred_) return;
   try {
-    for (int i = 0; i < kRunAheadSlices && store_.bytes_in_memory() < kRunAheadBytes && advance(); ++i) {
+    for (int i = 0; i < kRunAheadSlices && store_.bytes_in_memory() < kRunAheadBytes && advance();
+         ++i) {
     }
   } catch (const Error&) {
     deferred_ = std::current_exception();
@@ -100,9 +104,10 @@ void Executor::finish() {
 void Executor::fail_with_deadlock() const {
   std::string waits;
   for (const size_t command : running_) waits += "\n" + runs_[command]->describe_waits();
-  fail("deadlock: no warp can go on. Kernels on one GPU run one after another, and a block starts "
-       "only when there is room for it.{}",
-       waits);
+  fail(
+      "deadlock: no warp can go on. Kernels on one GPU run one after another, and a block starts "
+      "only when there is room for it.{}",
+      waits);
 }
 
 }  // namespace warpsim::exec

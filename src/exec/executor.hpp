@@ -30,7 +30,9 @@ class Executor : public trace::BlockSource {
   void give_clock(size_t command, uint64_t block, uint32_t warp, uint64_t cycle) override;
 
   /// `observer` sees a running kernel now and then.
-  void set_observer(std::function<void(const KernelRun&)> observer) { observer_ = std::move(observer); }
+  void set_observer(std::function<void(const KernelRun&)> observer) {
+    observer_ = std::move(observer);
+  }
   /// Executes whatever is left.
   void finish();
 

@@ -9,11 +9,14 @@ namespace {
 constexpr uint64_t kSliceInstructions = 2048;
 constexpr uint64_t kCountedCyclesPerInstruction = 4;
 
-int64_t time_of(const Warp& warp) { return warp.head_start + static_cast<int64_t>(warp.instructions); }
+int64_t time_of(const Warp& warp) {
+  return warp.head_start + static_cast<int64_t>(warp.instructions);
+}
 
 }  // namespace
 
-KernelRun::KernelRun(LaunchState launch, std::span<const uint64_t> variables, const Options& options)
+KernelRun::KernelRun(LaunchState launch, std::span<const uint64_t> variables,
+                     const Options& options)
     : launch_(std::move(launch)), options_(options) {
   prepare_launch(launch_, variables);
 }
@@ -90,7 +93,8 @@ bool KernelRun::give_turn(Warp& warp, Liberty liberty) {
       if (options_.lockstep) {
         ++clock_waiters_;
       } else {
-        finish_clock_read(warp, options_.first_cycle + time_of(warp) * kCountedCyclesPerInstruction);
+        finish_clock_read(warp,
+                          options_.first_cycle + time_of(warp) * kCountedCyclesPerInstruction);
         make_ready(warp);
       }
   }
@@ -173,16 +177,19 @@ std::string KernelRun::describe_waits() const {
   std::map<std::string, std::pair<std::string, uint64_t>> waits;
   for (const auto& [index, block] : resident_) {
     for (const Warp& warp : block->warps) {
-      const Group& spinning = warp.current.lanes == 0 && !warp.waiting.empty() ? warp.waiting.back() : warp.current;
+      const Group& spinning =
+          warp.current.lanes == 0 && !warp.waiting.empty() ? warp.waiting.back() : warp.current;
       std::string what;
       if (spinning.lanes != 0) {
-        what = "polls in vain at " + kernel.place_of(kernel.instructions[kernel.blocks[spinning.at.block].first]);
+        what = "polls in vain at " +
+               kernel.place_of(kernel.instructions[kernel.blocks[spinning.at.block].first]);
       } else if (!warp.at_barrier.empty()) {
         const ThreadBlock::Barrier& barrier = block->barriers[warp.barrier.id];
-        what = fmt::format("waits at {} for barrier {}, which {} of {} warps have reached",
-                           kernel.place_of(kernel.instructions[kernel.blocks[warp.at_barrier[0].at.block].last()]),
-                           uint32_t{warp.barrier.id}, barrier.arrived,
-                           barrier.expected != 0 ? barrier.expected : block->live_warps);
+        what = fmt::format(
+            "waits at {} for barrier {}, which {} of {} warps have reached",
+            kernel.place_of(kernel.instructions[kernel.blocks[warp.at_barrier[0].at.block].last()]),
+            uint32_t{warp.barrier.id}, barrier.arrived,
+            barrier.expected != 0 ? barrier.expected : block->live_warps);
       } else {
         continue;
       }

@@ -141,7 +141,9 @@ struct Signature<R (Function::*)(Args...) const> {
   using Result = R;
   using Parameters = std::tuple<Args...>;
 
-  static void run(const Op& op, Warp& warp) { run_with(op, warp, std::index_sequence_for<Args...>()); }
+  static void run(const Op& op, Warp& warp) {
+    run_with(op, warp, std::index_sequence_for<Args...>());
+  }
 
   template <size_t... kIndex>
   static void run_with(const Op& op, Warp& warp, std::index_sequence<kIndex...> /*positions*/) {

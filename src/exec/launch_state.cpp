@@ -116,8 +116,8 @@ void start_block(const LaunchState& launch, ThreadBlock& block, uint64_t index) 
 
 std::string place_of(const Warp& warp, int lane, const ptx::Instruction& instruction) {
   const ptx::Kernel& kernel = *warp.launch->program->kernel;
-  return fmt::format("{}: kernel {}, block {}, thread {}", kernel.place_of(instruction), kernel.name,
-                     warp.block->position.text(),
+  return fmt::format("{}: kernel {}, block {}, thread {}", kernel.place_of(instruction),
+                     kernel.name, warp.block->position.text(),
                      warp.launch->shape.block.position(warp.index * kWarpSize + lane).text());
 }
 

@@ -22,15 +22,19 @@ uint64_t mapped_bytes(uint64_t size) {
 
 /// At `address`, or anywhere if that is 0.
 void* map_pages(uint64_t address, uint64_t size) {
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
-  void* data = mmap(std::bit_cast<void*>(address), mapped_bytes(size), PROT_READ | PROT_WRITE, flags, -1, 0);
+  const int flags =
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
+  void* data =
+      mmap(std::bit_cast<void*>(address), mapped_bytes(size), PROT_READ | PROT_WRITE, flags, -1, 0);
   if (data != MAP_FAILED && size >= kDevicePage) madvise(data, mapped_bytes(size), MADV_HUGEPAGE);
   return data;
 }
 
 }  // namespace
 
-bool is_device_address(uint64_t address) { return address >= kDeviceBase && address < kHostVisibleBase; }
+bool is_device_address(uint64_t address) {
+  return address >= kDeviceBase && address < kHostVisibleBase;
+}
 
 Memory::Memory(int devices, uint64_t bytes_per_device)
     : capacity_(bytes_per_device), used_(devices) {}
@@ -47,7 +51,9 @@ const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
   // First fit, with a gap after each allocation so that an overrun lands in none.
   const uint64_t window = on_device ? kDeviceBase + device * kWindowBytes : kHostVisibleBase;
   const uint64_t alignment = bytes >= kDevicePage ? kDevicePage : on_device ? kGranule : kHostPage;
-  const auto extent = [&](uint64_t size) { return (on_device ? size : mapped_bytes(size)) + kGranule; };
+  const auto extent = [&](uint64_t size) {
+    return (on_device ? size : mapped_bytes(size)) + kGranule;
+  };
   uint64_t address = round_up(window + kGranule, alignment);
   for (auto next = allocations_.lower_bound(window);
        next != allocations_.end() && next->first < address + extent(bytes); ++next) {
@@ -58,15 +64,16 @@ const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
   void* data = registered != nullptr ? registered : map_pages(on_device ? 0 : address, bytes);
   if (data == MAP_FAILED) return nullptr;
   if (on_device) used_[device] += bytes;
-  return &(allocations_[address] =
-               {address, bytes, static_cast<std::byte*>(data), device, kind, std::move(name)});
+  return &(allocations_[address] = {address, bytes, static_cast<std::byte*>(data), device, kind,
+                                    std::move(name)});
 }
 
 bool Memory::release(uint64_t address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
-  if (allocation.kind != Allocation::Kind::registered) munmap(allocation.data, mapped_bytes(allocation.size));
+  if (allocation.kind != Allocation::Kind::registered)
+    munmap(allocation.data, mapped_bytes(allocation.size));
   if (allocation.kind == Allocation::Kind::device) used_[allocation.device] -= allocation.size;
   allocations_.erase(found);
   return true;
@@ -82,8 +89,8 @@ const Allocation* Memory::nearest(uint64_t address) const {
   const auto above = allocations_.upper_bound(address);
   if (above == allocations_.begin()) return allocations_.empty() ? nullptr : &above->second;
   const Allocation& below = std::prev(above)->second;
-  const bool above_is_nearer = above != allocations_.end() &&
-                               above->first + below.address + below.size < 2 * address;
+  const bool above_is_nearer =
+      above != allocations_.end() && above->first + below.address + below.size < 2 * address;
   return above_is_nearer ? &above->second : &below;
 }
 

@@ -32,8 +32,8 @@ bool is_device_address(uint64_t address);
 struct Allocation {
   enum class Kind : uint8_t {
     device,
-    pinned,   ///< Host memory that GPUs can reach.
-    managed,  ///< Like pinned memory, its address is valid on the host too.
+    pinned,      ///< Host memory that GPUs can reach.
+    managed,     ///< Like pinned memory, its address is valid on the host too.
     registered,  ///< The program's own memory, which GPUs reach under another address.
   };
 
@@ -60,7 +60,8 @@ class Memory {
 
   /// Zero-filled. Returns nothing if the device is full.
   const Allocation* allocate(int device, uint64_t bytes, std::string name = {},
-                             Allocation::Kind kind = Allocation::Kind::device, void* registered = nullptr);
+                             Allocation::Kind kind = Allocation::Kind::device,
+                             void* registered = nullptr);
   /// Returns false unless `address` is the start of an allocation.
   bool release(uint64_t address);
 

@@ -16,7 +16,8 @@ class Ranks {
       : kernel_(kernel), of_block_(kernel.blocks.size()), of_back_edge_(kernel.blocks.size()) {
     uint32_t rank = 0;
     for (uint32_t end = kernel.blocks.size(); end > 0;) {
-      const uint32_t begin = kernel.block_of[kernel.function_starts[kernel.blocks[end - 1].function]];
+      const uint32_t begin =
+          kernel.block_of[kernel.function_starts[kernel.blocks[end - 1].function]];
       for (uint32_t block = begin; block < end; ++block) {
         of_block_[block] = rank++;
         for (uint32_t loop = kernel.blocks[block].loop;
@@ -113,8 +114,8 @@ class ProgramBuilder {
     }
     const bool stays_in_function = last.opcode == Opcode::bra || last.opcode == Opcode::brx;
     for (const ptx::Target& target : last.targets) {
-      block.taken =
-          stays_in_function ? ranks_.from(index, target.instruction) : ranks_.into(target.instruction);
+      block.taken = stays_in_function ? ranks_.from(index, target.instruction)
+                                      : ranks_.into(target.instruction);
       if (!last.src.empty()) block.cases.push_back({target.key, block.taken});
     }
     block.end = last.src.empty() ? End::branch : End::indirect;

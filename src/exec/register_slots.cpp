@@ -21,7 +21,8 @@ Slot RegisterSlots::add(Width width) {
 // Nor do functions, because a caller's registers live through the call.
 RegisterSlots::RegisterSlots(const ptx::Kernel& kernel, const Liveness& liveness)
     : slots_(kernel.registers.size(), ptx::kNone) {
-  for (const uint32_t reg : kernel.call_registers) slots_[reg] = add(width_of(kernel.registers[reg]));
+  for (const uint32_t reg : kernel.call_registers)
+    slots_[reg] = add(width_of(kernel.registers[reg]));
 
   std::vector<uint32_t> function_at;
   for (const ptx::Block& block : kernel.blocks) {

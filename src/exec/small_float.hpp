@@ -44,8 +44,9 @@ struct SmallFloat {
     const auto digits = static_cast<int32_t>(magnitude - (scale << fraction_bits));
     double value = digits * power_of_two(int64_t{scale} + min_exponent() - fraction_bits);
     value = magnitude > largest() ? std::numeric_limits<double>::infinity() : value;
-    value = magnitude > largest() + (has_infinity ? 1 : 0) ? std::numeric_limits<double>::quiet_NaN()
-                                                           : value;
+    value = magnitude > largest() + (has_infinity ? 1 : 0)
+                ? std::numeric_limits<double>::quiet_NaN()
+                : value;
     return (word & sign()) != 0 ? -value : value;
   }
 
@@ -57,7 +58,8 @@ struct SmallFloat {
     const double limit = largest() + (stays_finite && !std::isinf(value) ? 0.0 : 1.0);
     const double exact =
         digits + static_cast<int32_t>(exponent - min_exponent()) * double(1 << fraction_bits);
-    const auto magnitude = static_cast<uint32_t>(static_cast<int32_t>(exact < limit ? exact : limit));
+    const auto magnitude =
+        static_cast<uint32_t>(static_cast<int32_t>(exact < limit ? exact : limit));
     return std::isnan(value) ? nan() : magnitude | (has_sign(value) ? sign() : 0);
   }
 };

@@ -37,11 +37,13 @@ struct Access {
   const LaneOffsets* offsets;  ///< From `data`, unless scattered. An idle lane's is safe to read.
   Shape shape;
   ptx::Space space;
-  LaneMask changed;  ///< The lanes that changed memory.
+  LaneMask changed;                                         ///< The lanes that changed memory.
   std::array<std::byte*, kWarpSize> pointers;               ///< If scattered.
   std::array<std::array<std::byte, 32>, kWarpSize> strays;  ///< What stray loads read.
 
-  std::byte* pointer(int lane) const { return shape == Shape::scattered ? pointers[lane] : data + (*offsets)[lane]; }
+  std::byte* pointer(int lane) const {
+    return shape == Shape::scattered ? pointers[lane] : data + (*offsets)[lane];
+  }
 
   /// Calls `visit` with each of `lanes` and its pointer, lowest first.
   template <typename Visit>
@@ -152,8 +154,8 @@ struct Warp {
   uint64_t clock = 0;
   int64_t head_start = 0;  ///< Its turn comes when this plus `instructions` is the lowest.
 
-  bool has_turn = false;          ///< It has already let others go first at this block.
-  bool lanes_hold_lock = false;   ///< Some lanes won a contest that others of the warp lost.
+  bool has_turn = false;         ///< It has already let others go first at this block.
+  bool lanes_hold_lock = false;  ///< Some lanes won a contest that others of the warp lost.
   uint32_t spins = 0;
   PollSnapshot snapshot;
 

@@ -35,8 +35,8 @@ struct TensorCore {
       for (int row = 0; row < rows; ++row) {
         const size_t in_a = static_cast<size_t>(row) * depth + first;
         const size_t in_b = static_cast<size_t>(first) * columns;
-        add_group<kGroup>(sums + static_cast<size_t>(row) * columns, {a.values + in_a, a.weights + in_a},
-                          {b.values + in_b, b.weights + in_b});
+        add_group<kGroup>(sums + static_cast<size_t>(row) * columns,
+                          {a.values + in_a, a.weights + in_a}, {b.values + in_b, b.weights + in_b});
       }
       round(sums);
     }
@@ -52,7 +52,8 @@ struct TensorCore {
     const size_t pitch = columns;
     const double unit = power_of_two(-fraction_bits);
     // Taking a power of two's bits from these divides 2^fraction_bits by it.
-    const auto scale_bits = std::bit_cast<uint64_t>(power_of_two(fraction_bits)) + std::bit_cast<uint64_t>(1.0);
+    const auto scale_bits =
+        std::bit_cast<uint64_t>(power_of_two(fraction_bits)) + std::bit_cast<uint64_t>(1.0);
     for (size_t step = 0; step < pitch; step += kStep) {
 #pragma omp simd simdlen(kStep)
       for (size_t n = step; n < step + kStep; ++n) {
@@ -66,7 +67,8 @@ struct TensorCore {
         const auto scale = std::bit_cast<double>(scale_bits - std::bit_cast<uint64_t>(top));
         double total = std::trunc(sums[n] * scale);
 #pragma GCC unroll 32
-        for (size_t k = 0; k < kGroup; ++k) total += std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
+        for (size_t k = 0; k < kGroup; ++k)
+          total += std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
         sums[n] = total * top * unit;
       }
     }
@@ -83,7 +85,8 @@ struct TensorCore {
       constexpr uint64_t kSingleBits = ~uint64_t{0} << 29;
       const double sum = sums[i];
       const double normal = std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & kSingleBits);
-      const double cut = std::abs(sum) < 0x1p-126 ? std::trunc(sum * 0x1p149) * 0x1p-149 + 0.0 : normal;
+      const double cut =
+          std::abs(sum) < 0x1p-126 ? std::trunc(sum * 0x1p149) * 0x1p-149 + 0.0 : normal;
       sums[i] = std::abs(sum) >= 0x1p128 ? sum * std::numeric_limits<double>::infinity() : cut;
     }
   }

@@ -54,9 +54,11 @@ void jump_indirectly(Warp& warp, const CodeBlock& block, LaneMask jumping) {
     if (found == block.cases.end()) {
       const ptx::Kernel& kernel = *warp.launch->program->kernel;
       fail("{}: {:#x} is not a place that this jump can go to",
-           place_of(warp, lane, kernel.instructions[kernel.blocks[from.at.block].last()]), keys[lane]);
+           place_of(warp, lane, kernel.instructions[kernel.blocks[from.at.block].last()]),
+           keys[lane]);
     }
-    const LaneMask same = jumping & lanes_where([&](int other) { return keys[other] == keys[lane]; });
+    const LaneMask same =
+        jumping & lanes_where([&](int other) { return keys[other] == keys[lane]; });
     set_aside(warp, {found->edge, same});
     jumping &= ~same;
   }
@@ -64,7 +66,8 @@ void jump_indirectly(Warp& warp, const CodeBlock& block, LaneMask jumping) {
 
 std::string carried_values(const Warp& warp, const CodeBlock& header) {
   std::string values;
-  for (const auto& [slot, width] : header.carried) values.append(warp.at<char>(slot), slot_bytes(width));
+  for (const auto& [slot, width] : header.carried)
+    values.append(warp.at<char>(slot), slot_bytes(width));
   return values;
 }
 
@@ -96,7 +99,8 @@ std::optional<Pause> take_turn(Warp& warp, const CodeBlock& block, Liberty liber
   }
   const bool repeats = warp.current.at.rank == block.poll_rank;
   const bool idle = repeats && undo_idle_iteration(warp, block);
-  warp.spins = repeats && !idle && warp.snapshot.side_effects == warp.side_effects ? warp.spins + 1 : 0;
+  warp.spins =
+      repeats && !idle && warp.snapshot.side_effects == warp.side_effects ? warp.spins + 1 : 0;
   const bool waits_for_own_warp =
       warp.lanes_hold_lock || liberty != Liberty::usual || warp.spins > kPatientSpins;
   if (repeats && waits_for_own_warp && !warp.waiting.empty()) {
@@ -163,7 +167,8 @@ Pause run_warp(Warp& warp, Liberty liberty) {
         break;
       case End::barrier:
         warp.snapshot.group = {};
-        guarded == 0 ? move_on(warp, block.next) : warp.at_barrier.push_back(std::exchange(warp.current, {}));
+        guarded == 0 ? move_on(warp, block.next)
+                     : warp.at_barrier.push_back(std::exchange(warp.current, {}));
         break;
       case End::clock: warp.snapshot.group = {}; return Pause::clock;
     }

@@ -27,7 +27,8 @@ void fill_randomly(const Array& array, const Yaml& description) {
   }
   std::mt19937_64 generator(seed);
   const double range = max - min + (is_float ? 0 : 1);
-  for (uint64_t i = 0; i < array.count; ++i) array.set(i, min + range * static_cast<double>(generator() >> 11) * 0x1p-53);
+  for (uint64_t i = 0; i < array.count; ++i)
+    array.set(i, min + range * static_cast<double>(generator() >> 11) * 0x1p-53);
 }
 
 void fill_with_sequence(const Array& array, const Yaml& description) {
@@ -44,9 +45,11 @@ void fill_with_sequence(const Array& array, const Yaml& description) {
 /// Repeats the listed values to the end of the buffer.
 void fill_with_values(const Array& array, const Yaml& description) {
   const std::vector<Yaml> items = description.items();
-  if (items.empty() || items.size() > array.count) fail("{}: 'fill' takes 1 to {} values", description.place(), array.count);
+  if (items.empty() || items.size() > array.count)
+    fail("{}: 'fill' takes 1 to {} values", description.place(), array.count);
   for (size_t i = 0; i < items.size(); ++i) {
-    array.set_bits(i, items[i].read([&](const std::string& text) { return parse_element(text, array.type); }));
+    array.set_bits(
+        i, items[i].read([&](const std::string& text) { return parse_element(text, array.type); }));
   }
   for (uint64_t done = items.size() * ptx::bytes_of(array.type); done < array.bytes(); done *= 2) {
     std::memcpy(array.data + done, array.data, std::min(done, array.bytes() - done));
@@ -54,25 +57,33 @@ void fill_with_values(const Array& array, const Yaml& description) {
 }
 
 uint64_t element_count(const Fields& fields, ptx::Type type) {
-  if (fields.one_of("count size") != "size") return read_quantity(fields.require("count"), 1, kMostBytes);
+  if (fields.one_of("count size") != "size")
+    return read_quantity(fields.require("count"), 1, kMostBytes);
   const int64_t bytes = fields.quantity("size", 0, 1, kMostBytes, config::Unit::bytes);
-  if (bytes % ptx::bytes_of(type) != 0) fail("{}: 'size' is in bytes, and {} is not a whole number of {}", fields.place(), bytes, ptx::name_of(type));
+  if (bytes % ptx::bytes_of(type) != 0)
+    fail("{}: 'size' is in bytes, and {} is not a whole number of {}", fields.place(), bytes,
+         ptx::name_of(type));
   return bytes / ptx::bytes_of(type);
 }
 
 }  // namespace
 
-const exec::Allocation& Buffers::allocate(const std::string& name, const Fields& fields, int device, uint64_t bytes) {
+const exec::Allocation& Buffers::allocate(const std::string& name, const Fields& fields, int device,
+                                          uint64_t bytes) {
   if (const Yaml* symbol = fields.find("symbol")) {
     const exec::Allocation* variable = session_.loader().variable(module_, device, symbol->text());
-    if (variable == nullptr) fail("{}: the PTX has no variable '{}'", symbol->place(), symbol->text());
-    if (variable->size < bytes) fail("{}: {} has only {} bytes", symbol->place(), variable->name, variable->size);
+    if (variable == nullptr)
+      fail("{}: the PTX has no variable '{}'", symbol->place(), symbol->text());
+    if (variable->size < bytes)
+      fail("{}: {} has only {} bytes", symbol->place(), variable->name, variable->size);
     return *variable;
   }
-  const exec::Allocation* allocation = session_.memory().allocate(device, bytes, fmt::format("the buffer '{}'", name));
+  const exec::Allocation* allocation =
+      session_.memory().allocate(device, bytes, fmt::format("the buffer '{}'", name));
   if (allocation == nullptr) {
-    fail("{}: '{}' needs {}, more than is left of {}'s {}", fields.place(), name, readable_bytes(bytes),
-         session_.options().profile.name, readable_bytes(session_.options().profile.dram.size));
+    fail("{}: '{}' needs {}, more than is left of {}'s {}", fields.place(), name,
+         readable_bytes(bytes), session_.options().profile.name,
+         readable_bytes(session_.options().profile.dram.size));
   }
   return *allocation;
 }
@@ -81,16 +92,21 @@ void Buffers::add(const std::string& name, const Yaml& description) {
   const Fields fields(description, "type count size fill random sequence file symbol gpu");
   const std::string source = fields.one_of("fill random sequence file");
   std::optional<NpyFile> file;
-  if (source == "file") fields.require("file").read([&](const std::string& text) { file.emplace(folder_ / text); });
+  if (source == "file")
+    fields.require("file").read([&](const std::string& text) { file.emplace(folder_ / text); });
 
   Array array = file ? file->array : Array{};
-  if (!file || fields.find("type") != nullptr) array.type = fields.require("type").read(parse_element_type);
-  if (!file || !fields.one_of("count size").empty()) array.count = element_count(fields, array.type);
+  if (!file || fields.find("type") != nullptr)
+    array.type = fields.require("type").read(parse_element_type);
+  if (!file || !fields.one_of("count size").empty())
+    array.count = element_count(fields, array.type);
   if (file && (array.count != file->array.count || !can_hold(array.type, file->array.type))) {
-    fail("{}: the file holds {} values of {}", fields.place(), file->array.count, ptx::name_of(file->array.type));
+    fail("{}: the file holds {} values of {}", fields.place(), file->array.count,
+         ptx::name_of(file->array.type));
   }
   const auto device = static_cast<int>(fields.quantity("gpu", 0, 0, sim::kMaxGpus - 1));
-  if (device >= session_.options().gpus) fail("{}: there is no GPU {}; add 'gpus: {}'", fields.place(), device, device + 1);
+  if (device >= session_.options().gpus)
+    fail("{}: there is no GPU {}; add 'gpus: {}'", fields.place(), device, device + 1);
   const exec::Allocation& allocation = allocate(name, fields, device, array.bytes());
   array.data = allocation.data;
   buffers_[name] = {array, allocation.address, device};
@@ -101,7 +117,8 @@ void Buffers::add(const std::string& name, const Yaml& description) {
   if (source == "random") fill_randomly(array, fields.require(source));
   if (source == "sequence") fill_with_sequence(array, fields.require(source));
   // A program would copy these values from the host, which leaves them in the L2.
-  session_.copy(device, {.to_device = device, .to = allocation.address, .bytes = array.bytes()}, [] {});
+  session_.copy(device, {.to_device = device, .to = allocation.address, .bytes = array.bytes()},
+                [] {});
 }
 
 const Buffer* Buffers::find(const std::string& name) const {

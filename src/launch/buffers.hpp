@@ -16,7 +16,8 @@ struct Buffer {
 class Buffers {
  public:
   /// `folder` holds the launch file; `module` is its PTX.
-  Buffers(sim::Session& session, uint32_t module, Path folder) : session_(session), module_(module), folder_(std::move(folder)) {}
+  Buffers(sim::Session& session, uint32_t module, Path folder)
+      : session_(session), module_(module), folder_(std::move(folder)) {}
 
   void add(const std::string& name, const Yaml& description);
   const Buffer* find(const std::string& name) const;
@@ -24,7 +25,8 @@ class Buffers {
   const Buffer& get(const std::string& name) const;
 
  private:
-  const exec::Allocation& allocate(const std::string& name, const Fields& fields, int device, uint64_t bytes);
+  const exec::Allocation& allocate(const std::string& name, const Fields& fields, int device,
+                                   uint64_t bytes);
 
   sim::Session& session_;
   uint32_t module_;

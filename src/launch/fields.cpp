@@ -13,7 +13,8 @@ Fields::Fields(const Yaml& map, std::string_view known) : place_(map.place()) {
     const std::string name = lower_case(key);
     if (std::ranges::find(names, name) == names.end()) {
       const std::string hint = suggestion(name, names);
-      fail("{}: unknown key '{}'{}", value.place(), key, hint.empty() ? "; the keys here are " + join(names) : hint);
+      fail("{}: unknown key '{}'{}", value.place(), key,
+           hint.empty() ? "; the keys here are " + join(names) : hint);
     }
     values_.emplace(name, value);
   }
@@ -33,13 +34,15 @@ std::string Fields::one_of(std::string_view keys) const {
   std::string given;
   for (const std::string& key : split(keys, " ")) {
     if (!values_.contains(key)) continue;
-    if (!given.empty()) fail("{}: give either '{}' or '{}', not both", values_.at(key).place(), given, key);
+    if (!given.empty())
+      fail("{}: give either '{}' or '{}', not both", values_.at(key).place(), given, key);
     given = key;
   }
   return given;
 }
 
-int64_t Fields::quantity(const std::string& key, int64_t fallback, int64_t min, int64_t max, config::Unit unit) const {
+int64_t Fields::quantity(const std::string& key, int64_t fallback, int64_t min, int64_t max,
+                         config::Unit unit) const {
   const Yaml* value = find(key);
   return value == nullptr ? fallback : read_quantity(*value, min, max, unit);
 }
@@ -47,7 +50,8 @@ int64_t Fields::quantity(const std::string& key, int64_t fallback, int64_t min, 
 double Fields::number(const std::string& key, double fallback) const {
   const Yaml* value = find(key);
   const double number = value == nullptr ? fallback : value->read(parse_number);
-  if (value != nullptr && !std::isfinite(number)) fail("{}: '{}' must be finite", value->place(), key);
+  if (value != nullptr && !std::isfinite(number))
+    fail("{}: '{}' must be finite", value->place(), key);
   return number;
 }
 

@@ -31,6 +31,7 @@ class Fields {
   std::map<std::string, Yaml> values_;
 };
 
-int64_t read_quantity(const Yaml& value, int64_t min, int64_t max, config::Unit unit = config::Unit::count);
+int64_t read_quantity(const Yaml& value, int64_t min, int64_t max,
+                      config::Unit unit = config::Unit::count);
 
 }  // namespace warpsim::launch

@@ -22,13 +22,15 @@ Dim3 read_extent(const Yaml& value) {
 /// Turns the `launches` list into commands.
 class Steps {
  public:
-  Steps(sim::Session& session, const Buffers& buffers, uint32_t module) : session_(session), buffers_(buffers), module_(module) {}
+  Steps(sim::Session& session, const Buffers& buffers, uint32_t module)
+      : session_(session), buffers_(buffers), module_(module) {}
 
   /// Checks one entry, and returns what queues it.
   std::function<void()> read(const Yaml& entry) const {
     const Fields fields(entry, "kernel grid block shared args repeat gpu cooperative copy to");
     const int64_t repeats = fields.quantity("repeat", 1, 1, kMostRepeats);
-    std::function<void()> once = fields.one_of("kernel copy") == "copy" ? read_copy(entry) : read_launch(entry);
+    std::function<void()> once =
+        fields.one_of("kernel copy") == "copy" ? read_copy(entry) : read_launch(entry);
     return [&session = session_, repeats, once = std::move(once)] {
       for (int64_t i = 0; i < repeats && !session.should_stop(); ++i) once();
     };
@@ -44,7 +46,8 @@ class Steps {
     const Buffer& from = buffer(fields.require("copy"));
     const Buffer& to = buffer(fields.require("to"));
     const uint64_t bytes = from.array.bytes();
-    if (to.array.bytes() < bytes) fail("{}: {} bytes do not fit in a buffer of {}", fields.place(), bytes, to.array.bytes());
+    if (to.array.bytes() < bytes)
+      fail("{}: {} bytes do not fit in a buffer of {}", fields.place(), bytes, to.array.bytes());
     return [&session = session_, &from, &to, bytes] {
       session.copy(from.device, {from.device, to.device, from.address, to.address, bytes},
                    [&from, &to, bytes] { std::memmove(to.array.data, from.array.data, bytes); });
@@ -53,18 +56,21 @@ class Steps {
 
   std::function<void()> read_launch(const Yaml& entry) const {
     const Fields fields(entry, "kernel grid block shared args repeat gpu cooperative");
-    const ptx::Function& function = *fields.require("kernel").read(
-        [&](const std::string& name) { return &session_.catalog().module(module_).find_kernel(name); });
-    const trace::Launch launch{module_, std::string(function.name), read_extent(fields.require("grid")),
-                               read_extent(fields.require("block")),
-                               static_cast<uint64_t>(fields.quantity("shared", 0, 0, INT32_MAX, config::Unit::bytes))};
+    const ptx::Function& function = *fields.require("kernel").read([&](const std::string& name) {
+      return &session_.catalog().module(module_).find_kernel(name);
+    });
+    const trace::Launch launch{
+        module_, std::string(function.name), read_extent(fields.require("grid")),
+        read_extent(fields.require("block")),
+        static_cast<uint64_t>(fields.quantity("shared", 0, 0, INT32_MAX, config::Unit::bytes))};
     const auto device = static_cast<int>(fields.quantity("gpu", 0, 0, session_.options().gpus - 1));
     const Yaml* cooperative = fields.find("cooperative");
     const bool is_cooperative = cooperative != nullptr && cooperative->read(config::parse_flag);
 
     sim::CatalogEntry& kernel = session_.catalog().kernel(module_, launch.kernel);
     with_context(fields.place(), [&] { kernel.check(launch, is_cooperative); });
-    return [&session = session_, device, launch, is_cooperative, parameters = read_arguments(fields, function)] {
+    return [&session = session_, device, launch, is_cooperative,
+            parameters = read_arguments(fields, function)] {
       session.launch(device, launch, parameters, is_cooperative);
     };
   }
@@ -74,16 +80,20 @@ class Steps {
     const std::vector<Yaml> arguments = list != nullptr ? list->items() : std::vector<Yaml>();
     if (arguments.size() != function.parameters.size()) {
       fail("{}: {} takes {} arguments, not {}", list != nullptr ? list->place() : fields.place(),
-           demangled_name(std::string(function.name)), function.parameters.size(), arguments.size());
+           demangled_name(std::string(function.name)), function.parameters.size(),
+           arguments.size());
     }
     const std::vector<uint64_t> offsets = ptx::lay_out(function.parameters);
     std::string bytes(offsets.back(), '\0');
     for (size_t i = 0; i < arguments.size(); ++i) {
       const ptx::Variable& parameter = function.parameters[i];
       const bool is_struct = parameter.size != static_cast<uint64_t>(ptx::bytes_of(parameter.type));
-      const std::string value = is_struct ? read_struct(arguments[i]) : read_scalar(arguments[i], parameter.type);
-      if (round_up(value.size(), parameter.alignment) != round_up(parameter.size, parameter.alignment)) {
-        fail("{}: argument {} has {} bytes, not {}", arguments[i].place(), i + 1, parameter.size, value.size());
+      const std::string value =
+          is_struct ? read_struct(arguments[i]) : read_scalar(arguments[i], parameter.type);
+      if (round_up(value.size(), parameter.alignment) !=
+          round_up(parameter.size, parameter.alignment)) {
+        fail("{}: argument {} has {} bytes, not {}", arguments[i].place(), i + 1, parameter.size,
+             value.size());
       }
       bytes.replace(offsets[i], value.size(), value);
     }
@@ -95,23 +105,31 @@ class Steps {
     const uint64_t bits = value.read([&](const std::string& text) {
       const std::string name = trimmed(text.substr(0, text.find('+')));
       const bool is_name = buffers_.find(name) != nullptr ||
-                           (!ptx::is_float(type) && !name.empty() && std::isalpha(static_cast<unsigned char>(name[0])) != 0);
+                           (!ptx::is_float(type) && !name.empty() &&
+                            std::isalpha(static_cast<unsigned char>(name[0])) != 0);
       if (!is_name) return parse_element(text, type);
       const uint64_t address = buffers_.get(name).address;
-      if (ptx::bits_of(type) != 64 || ptx::is_float(type)) fail("'{}' is a buffer, but this argument is a {}", name, ptx::name_of(type));
+      if (ptx::bits_of(type) != 64 || ptx::is_float(type))
+        fail("'{}' is a buffer, but this argument is a {}", name, ptx::name_of(type));
       const size_t plus = text.find('+');
-      return address + (plus == std::string::npos ? 0 : config::parse_quantity(text.substr(plus + 1), config::Unit::bytes));
+      return address + (plus == std::string::npos
+                            ? 0
+                            : config::parse_quantity(text.substr(plus + 1), config::Unit::bytes));
     });
-    return {reinterpret_cast<const char*>(&bits), std::min<size_t>(ptx::bytes_of(type), sizeof bits)};
+    return {reinterpret_cast<const char*>(&bits),
+            std::min<size_t>(ptx::bytes_of(type), sizeof bits)};
   }
 
   /// A list of `type: value` members, each aligned to its size.
   std::string read_struct(const Yaml& value) const {
     std::string bytes;
     for (const Yaml& member : value.items()) {
-      if (!member.is_map()) fail("{}: this argument is a struct; list its members, as in [u64: buffer, f32: 0.5]", member.place());
+      if (!member.is_map())
+        fail("{}: this argument is a struct; list its members, as in [u64: buffer, f32: 0.5]",
+             member.place());
       for (const Yaml::Entry& entry : member.entries()) {
-        const ptx::Type type = with_context(member.place(), [&] { return parse_element_type(entry.first); });
+        const ptx::Type type =
+            with_context(member.place(), [&] { return parse_element_type(entry.first); });
         bytes.resize(round_up(bytes.size(), ptx::bytes_of(type)));
         bytes += read_scalar(entry.second, type);
       }
@@ -129,21 +147,25 @@ class Steps {
 Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   const Fields file(Yaml::parse(read_file(path), path), "ptx gpus buffers launches outputs");
   const Path folder = path.parent_path();
-  options.gpus = std::max<int>(options.gpus, static_cast<int>(file.quantity("gpus", 1, 1, sim::kMaxGpus)));
+  options.gpus =
+      std::max<int>(options.gpus, static_cast<int>(file.quantity("gpus", 1, 1, sim::kMaxGpus)));
   sim::Session session(std::move(options));
 
   const Path ptx = (folder / file.require("ptx").text()).lexically_normal();
-  const uint32_t module = session.catalog().add({ptx, with_context(file.require("ptx").place(), [&] { return read_file(ptx); })});
+  const uint32_t module = session.catalog().add(
+      {ptx, with_context(file.require("ptx").place(), [&] { return read_file(ptx); })});
   const auto section = [&](const std::string& key) {
     return file.find(key) != nullptr ? file.require(key).entries() : std::vector<Yaml::Entry>();
   };
   Buffers buffers(session, module, folder);
   for (const auto& [name, description] : section("buffers")) buffers.add(name, description);
   std::vector<std::function<void()>> steps;
-  for (const Yaml& entry : file.require("launches").items()) steps.push_back(Steps(session, buffers, module).read(entry));
+  for (const Yaml& entry : file.require("launches").items())
+    steps.push_back(Steps(session, buffers, module).read(entry));
   std::vector<Output> outputs;
   for (const Yaml::Entry& entry : section("outputs")) {
-    const Buffer* buffer = with_context(entry.second.place(), [&] { return &buffers.get(entry.first); });
+    const Buffer* buffer =
+        with_context(entry.second.place(), [&] { return &buffers.get(entry.first); });
     outputs.emplace_back(entry.first, entry.second, *buffer, folder);
   }
 

@@ -25,7 +25,8 @@ ptx::Type type_of(std::string_view description) {
   const bool is_simple = description.size() == 3 && description[0] != '>' &&
                          std::string_view("fiub").find(description[1]) != std::string_view::npos;
   if (!is_simple) fail("its type '{}' is not a little-endian integer or float", description);
-  return parse_element_type(fmt::format("{}{}", description[1] == 'b' ? 'u' : description[1], 8 * (description[2] - '0')));
+  return parse_element_type(fmt::format("{}{}", description[1] == 'b' ? 'u' : description[1],
+                                        8 * (description[2] - '0')));
 }
 
 }  // namespace
@@ -41,21 +42,28 @@ NpyFile::NpyFile(const Path& path) : contents(read_file(path)) {
     if (trimmed(field(header, "'fortran_order'", ':', ',')) != "False") {
       fail("it is in Fortran order; save numpy.ascontiguousarray of it");
     }
-    array = {type_of(field(header, "'descr'", '\'', '\'')), reinterpret_cast<std::byte*>(contents.data() + start), 1};
+    array = {type_of(field(header, "'descr'", '\'', '\'')),
+             reinterpret_cast<std::byte*>(contents.data() + start), 1};
     double count = 1;
-    for (const std::string& extent : split(field(header, "'shape'", '(', ')'), ",")) count *= parse_number(extent);
-    if (count * ptx::bytes_of(array.type) != static_cast<double>(contents.size() - start)) fail("its size does not match its shape");
+    for (const std::string& extent : split(field(header, "'shape'", '(', ')'), ","))
+      count *= parse_number(extent);
+    if (count * ptx::bytes_of(array.type) != static_cast<double>(contents.size() - start))
+      fail("its size does not match its shape");
     array.count = static_cast<uint64_t>(count);
   });
 }
 
 void save_npy(const Path& path, const Array& array) {
-  const char kind = array.type == ptx::Type::bf16 ? 'u' : ptx::is_float(array.type) ? 'f' : ptx::is_signed(array.type) ? 'i' : 'u';
-  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}", kind,
-                                   ptx::bytes_of(array.type), array.count);
+  const char kind = array.type == ptx::Type::bf16 ? 'u'
+                    : ptx::is_float(array.type)   ? 'f'
+                    : ptx::is_signed(array.type)  ? 'i'
+                                                  : 'u';
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}",
+                                   kind, ptx::bytes_of(array.type), array.count);
   header.resize(round_up(header.size() + 11, 64) - 11, ' ');
   OutputFile output(path);
-  output.file().append(fmt::format("{}\x01{}{}{}{}\n", kMagic, '\0', static_cast<char>(header.size() + 1), '\0', header));
+  output.file().append(fmt::format("{}\x01{}{}{}{}\n", kMagic, '\0',
+                                   static_cast<char>(header.size() + 1), '\0', header));
   output.file().append({reinterpret_cast<const char*>(array.data), array.bytes()});
   output.commit();
 }

@@ -10,15 +10,18 @@ std::string launch_file_template(const ptx::Module& module) {
   std::string buffers, launches;
   for (const ptx::Function* kernel : module.kernels()) {
     names.push_back(demangled_name(std::string(kernel->name)));
-    const Dim3 block = kernel->bounds.required_threads.value_or(kernel->bounds.max_threads.value_or(Dim3{256}));
-    launches += fmt::format("  - kernel: {}\n    grid: 1\n    block: [{}, {}, {}]\n    args:{}\n", kernel->name, block.x,
-                            block.y, block.z, kernel->parameters.empty() ? " []" : "");
+    const Dim3 block =
+        kernel->bounds.required_threads.value_or(kernel->bounds.max_threads.value_or(Dim3{256}));
+    launches += fmt::format("  - kernel: {}\n    grid: 1\n    block: [{}, {}, {}]\n    args:{}\n",
+                            kernel->name, block.x, block.y, block.z,
+                            kernel->parameters.empty() ? " []" : "");
     for (size_t i = 0; i < kernel->parameters.size(); ++i) {
       const ptx::Variable& parameter = kernel->parameters[i];
       std::string value = ptx::is_float(parameter.type) ? "1.0" : "1";
       std::string type(ptx::name_of(parameter.type));
       if (parameter.size != static_cast<uint64_t>(ptx::bytes_of(parameter.type))) {
-        value = fmt::format("[{}]", join(std::vector<std::string>(std::min<uint64_t>(parameter.size, 32768), "u8: 0")));
+        value = fmt::format("[{}]", join(std::vector<std::string>(
+                                        std::min<uint64_t>(parameter.size, 32768), "u8: 0")));
         type = fmt::format("a struct of {} bytes", parameter.size);
       } else if (parameter.size == 8 && !ptx::is_float(parameter.type)) {
         value = fmt::format("buffer{}_{}", names.size(), i + 1);
@@ -28,9 +31,12 @@ std::string launch_file_template(const ptx::Module& module) {
       launches += fmt::format("      - {}  # {}\n", value, type);
     }
   }
-  return fmt::format("# Kernels: {}\n# Save this beside the PTX as a .yaml file, fill in the sizes and arguments, and run it.\n"
-                     "ptx: '{}'\n{}launches:\n{}",
-                     join(names), Path(module.file).filename().string(), buffers.empty() ? "" : "buffers:\n" + buffers, launches);
+  return fmt::format(
+      "# Kernels: {}\n# Save this beside the PTX as a .yaml file, fill in the sizes and arguments, "
+      "and run it.\n"
+      "ptx: '{}'\n{}launches:\n{}",
+      join(names), Path(module.file).filename().string(),
+      buffers.empty() ? "" : "buffers:\n" + buffers, launches);
 }
 
 }  // namespace warpsim::launch

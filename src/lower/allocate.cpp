@@ -15,7 +15,8 @@ constexpr int kFewest = 16;
 int register_limit(const Ir& ir) {
   const ptx::LaunchBounds& bounds = ir.kernel.function->bounds;
   int64_t limit = bounds.max_registers > 0 ? bounds.max_registers : config::kMaxRegistersPerThread;
-  if (const std::optional<Dim3> threads = bounds.required_threads ? bounds.required_threads : bounds.max_threads) {
+  if (const std::optional<Dim3> threads =
+          bounds.required_threads ? bounds.required_threads : bounds.max_threads) {
     const auto count = std::clamp<uint64_t>(threads->volume(), 1, config::kMaxThreadsPerBlock);
     limit = std::min(limit, config::register_budget(ir.profile, static_cast<int64_t>(count),
                                                     std::max(bounds.min_blocks_per_sm, 1U)));

@@ -19,7 +19,8 @@ Copies::Copies(const Ir& ir)
     }
   }
   for (const ptx::Block& block : ir.kernel.blocks) {
-    for (const ptx::Instruction& instruction : ir.kernel.instructions_of(block)) consider(instruction);
+    for (const ptx::Instruction& instruction : ir.kernel.instructions_of(block))
+      consider(instruction);
   }
 }
 
@@ -44,7 +45,8 @@ std::optional<Reg> Copies::holder(const ptx::Operand& operand) const {
 bool Copies::is_offset(const ptx::Operand& operand) const {
   if (ptx::constant_value(operand, ir_.uses)) return true;
   const ptx::Instruction* writer = operand.is_reg() ? ir_.uses[operand.id].only_writer() : nullptr;
-  return writer != nullptr && writer->opcode == Opcode::mov && writer->src[0].kind == ptx::Operand::Kind::variable &&
+  return writer != nullptr && writer->opcode == Opcode::mov &&
+         writer->src[0].kind == ptx::Operand::Kind::variable &&
          ir_.kernel.module->variables[writer->src[0].id].space == ptx::Space::constant;
 }
 
@@ -55,7 +57,8 @@ bool Copies::makes_constant(const ptx::Instruction& instruction) const {
                             (opcode == Opcode::ld && instruction.space == ptx::Space::param) ||
                             copied_operand(instruction) != nullptr;
   return passes_value &&
-         std::ranges::all_of(instruction.src, [&](const auto& operand) { return is_constant(operand); }) &&
+         std::ranges::all_of(instruction.src,
+                             [&](const auto& operand) { return is_constant(operand); }) &&
          std::ranges::all_of(instruction.dst, [&](const auto& operand) {
            return !operand.is_reg() || ir_.uses[operand.id].writes == 1;
          });
@@ -70,7 +73,8 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
   const Reg result = instruction.dst[0].id;
   switch (instruction.opcode) {
     case Opcode::mov: return instruction.src.size() == 1 ? first : nullptr;
-    case Opcode::cvta: return instruction.space == ptx::Space::global || instruction.has("to") ? first : nullptr;
+    case Opcode::cvta:
+      return instruction.space == ptx::Space::global || instruction.has("to") ? first : nullptr;
     case Opcode::neg:
     case Opcode::abs: return ptx::is_float(type) ? first : nullptr;
     case Opcode::not_: return type == ptx::Type::pred ? first : nullptr;

@@ -85,7 +85,8 @@ Cursor::Status Cursor::advance() {
       continue;
     }
     const Word block = Item(position_).block();
-    if (block >= program_->region_at.size() || program_->region_at[block] == kNoItem) fail_mismatch();
+    if (block >= program_->region_at.size() || program_->region_at[block] == kNoItem)
+      fail_mismatch();
     const Region* region = &program_->regions[program_->region_at[block]];
     Match outcome = match(*region);
     while (outcome == Match::no && region->has_fallback) outcome = match(*++region);

@@ -41,7 +41,8 @@ class Cursor {
   void prepare() const {
     if (region_ == nullptr) return;
     prefetch(items_.data() + latest_item_);
-    preload(position_ - latest_, std::min<size_t>(latest_ * sizeof(trace::Word), 3 * kHostLineBytes));
+    preload(position_ - latest_,
+            std::min<size_t>(latest_ * sizeof(trace::Word), 3 * kHostLineBytes));
     preload(position_, std::min<size_t>((end_ - position_) * sizeof(trace::Word), kHostLineBytes));
   }
 
@@ -60,7 +61,9 @@ class Cursor {
     return at != end_ && trace::Item(at).kind() == trace::ItemKind::edges;
   }
   Match match(const Region& region);
-  bool has_more_segments() const { return next_segment_ < block_->segments(warp_).size() + (block_->is_complete() ? 1 : 0); }
+  bool has_more_segments() const {
+    return next_segment_ < block_->segments(warp_).size() + (block_->is_complete() ? 1 : 0);
+  }
   void load_next_segment();
   [[noreturn]] static void fail_mismatch();
 

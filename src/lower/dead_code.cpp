@@ -16,7 +16,8 @@ void remove_dead_code(Ir& ir) {
   for (bool changed = true; changed;) {
     changed = false;
     for (auto region = ir.regions.rbegin(); region != ir.regions.rend(); ++region) {
-      for (auto instruction = region->code.rbegin(); instruction != region->code.rend(); ++instruction) {
+      for (auto instruction = region->code.rbegin(); instruction != region->code.rend();
+           ++instruction) {
         if (!is_needed(*instruction)) continue;
         for (const Reg reg : instruction->reads) {
           changed |= !needed[reg];

@@ -31,11 +31,16 @@ class RegionEncoder {
   /// Moves flexible instructions to the FP32 pipeline, as IMADs, while that has less to do.
   void balance_pipelines() {
     std::array<int, kUnits> loads{};
-    const auto load = [&](const Cost& cost) -> int& { return loads[static_cast<size_t>(cost.unit)]; };
-    for (const Instruction& instruction : region_.code) load(instruction.cost) += instruction.cost.occupancy;
+    const auto load = [&](const Cost& cost) -> int& {
+      return loads[static_cast<size_t>(cost.unit)];
+    };
+    for (const Instruction& instruction : region_.code)
+      load(instruction.cost) += instruction.cost.occupancy;
     const Cost moved = cost_of(Family::multiply, ir_.profile);
     for (Instruction& instruction : region_.code) {
-      if (instruction.family != Family::flexible || load(moved) + moved.occupancy >= load(instruction.cost)) continue;
+      if (instruction.family != Family::flexible ||
+          load(moved) + moved.occupancy >= load(instruction.cost))
+        continue;
       load(instruction.cost) -= instruction.cost.occupancy;
       load(moved) += moved.occupancy;
       instruction.cost = moved;
@@ -45,7 +50,8 @@ class RegionEncoder {
   void add(const Instruction& instruction) {
     int start = last_issue_ + (previous_ != nullptr && can_pair(instruction) ? 0 : 1);
     for (const Reg reg : instruction.reads) {
-      if (const auto found = ready_at_.find(reg); found != ready_at_.end()) start = std::max(start, found->second);
+      if (const auto found = ready_at_.find(reg); found != ready_at_.end())
+        start = std::max(start, found->second);
     }
     paired_ = previous_ != nullptr && start == last_issue_;
     if (previous_ != nullptr) ops_[previous_op_].stall = start - last_issue_;
@@ -68,8 +74,8 @@ class RegionEncoder {
   }
 
   bool can_pair(const Instruction& second) const {
-    return ir_.profile.sm.dispatch_width > 1 && !paired_ && previous_->cost.unit != second.cost.unit &&
-           previous_->family != Family::control;
+    return ir_.profile.sm.dispatch_width > 1 && !paired_ &&
+           previous_->cost.unit != second.cost.unit && previous_->family != Family::control;
   }
 
   /// A 64-bit value is in two neighbouring banks. Only the arithmetic pipelines read operands in
@@ -82,11 +88,15 @@ class RegionEncoder {
     BankReads counts{};
     for (size_t position = 0; position < std::min(reads.size(), kReusePositions); ++position) {
       const Reg reg = reads[position];
-      const bool is_kept = reuses && position < previous_->reads.size() && previous_->reads[position] == reg &&
+      const bool is_kept = reuses && position < previous_->reads.size() &&
+                           previous_->reads[position] == reg &&
                            std::ranges::find(previous_->writes, reg) == previous_->writes.end();
-      if (is_kept || std::ranges::find(reads, reg) != reads.begin() + static_cast<ptrdiff_t>(position)) continue;
+      if (is_kept ||
+          std::ranges::find(reads, reg) != reads.begin() + static_cast<ptrdiff_t>(position))
+        continue;
       // Integer pipelines work on a 64-bit value's halves in separate instructions.
-      const int words = std::min<int>(ir_.register_words[reg], instruction.family == Family::fp64 ? 2 : 1);
+      const int words =
+          std::min<int>(ir_.register_words[reg], instruction.family == Family::fp64 ? 2 : 1);
       for (int word = 0; word < words; ++word) {
         ++counts[(ir_.bank_of[reg] + word) % ir_.profile.sm.register_banks];
       }
@@ -116,7 +126,8 @@ class RegionEncoder {
         int lead = 0;
         for (auto user = code.begin(); user != code.end() && lead < remaining; ++user) {
           if (std::ranges::find(user->reads, reg) != user->reads.end()) break;
-          lead += user->family == Family::tensor ? ceil_div(user->cost.occupancy, kSlotsPerCycle) : 1;
+          lead +=
+              user->family == Family::tensor ? ceil_div(user->cost.occupancy, kSlotsPerCycle) : 1;
         }
         stall = std::max(stall, remaining - lead);
       }

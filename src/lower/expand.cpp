@@ -17,15 +17,18 @@ constexpr std::string_view kSignedDivide32 =
     "IABS ~IABS I2F MUFU ~IABS IADD F2I ~LOP3 ~ISETP ~MOV MOV IMAD ~MOV IMAD.HI IMAD.HI IMAD ISETP "
     "IADD ~IADD ~ISETP ISETP IADD MOV LOP3";
 constexpr std::string_view kDivide64 =
-    "MOV CALL IADD ISETP IADD SEL SEL I2F.64 MUFU IADD F2I.64 IMAD.WIDE IMAD IADD IMAD IMAD.HI IMAD "
+    "MOV CALL IADD ISETP IADD SEL SEL I2F.64 MUFU IADD F2I.64 IMAD.WIDE IMAD IADD IMAD IMAD.HI "
+    "IMAD "
     "MOV IMAD IMAD.WIDE IMAD.HI IMAD.HI IADD IMAD IMAD.WIDE IADD IMAD IADD IMAD IMAD.HI IMAD IADD "
     "IMAD.WIDE IMAD.HI IMAD IMAD.HI IADD IMAD IMAD.HI IADD IMAD.WIDE IMAD IMAD.HI IMAD.HI IADD "
     "IMAD.WIDE IADD IMAD ISETP IADD SEL SEL ISETP IADD SEL SEL IADD SEL SEL RET";
 constexpr std::string_view kSlowSingle =
-    "MOV CALL SHF SHF LOP3 LOP3 IADD IADD ISETP ISETP BRA FSETP FSETP PLOP3 BRA LOP3 BRA FSETP FSETP "
+    "MOV CALL SHF SHF LOP3 LOP3 IADD IADD ISETP ISETP BRA FSETP FSETP PLOP3 BRA LOP3 BRA FSETP "
+    "FSETP "
     "BRA LOP3 PLOP3 BRA LOP3 MOV RET";
 constexpr std::string_view kSlowDouble =
-    "MOV CALL FSETP LOP3 FSETP LOP3 LOP3 LOP3 DMUL ISETP MUFU SEL SEL LOP3 LOP3 DFMA DFMA DFMA DFMA "
+    "MOV CALL FSETP LOP3 FSETP LOP3 LOP3 LOP3 DMUL ISETP MUFU SEL SEL LOP3 LOP3 DFMA DFMA DFMA "
+    "DFMA "
     "DFMA IADD ISETP DMUL DFMA DFMA BRA DSETP BRA DSETP BRA ISETP BRA LOP3 MOV MOV RET";
 
 Recipe single_recipe(const ptx::Instruction& instruction) {
@@ -44,9 +47,14 @@ Recipe single_recipe(const ptx::Instruction& instruction) {
     case Opcode::max: return {"FMNMX"};
     case Opcode::div:
       if (exact) return {"MUFU ~FCHK FFMA FFMA FFMA FFMA FFMA", kSlowSingle};
-      return {instruction.has("ftz") && instruction.has("approx") ? "MUFU FMUL" : "FSETP FMUL ~FMUL MUFU FMUL"};
-    case Opcode::rcp: return exact ? Recipe{"~IADD ~LOP3 ~ISETP MUFU FFMA FADD FFMA", kSlowSingle} : Recipe{function};
-    case Opcode::sqrt: return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowSingle} : Recipe{function};
+      return {instruction.has("ftz") && instruction.has("approx") ? "MUFU FMUL"
+                                                                  : "FSETP FMUL ~FMUL MUFU FMUL"};
+    case Opcode::rcp:
+      return exact ? Recipe{"~IADD ~LOP3 ~ISETP MUFU FFMA FADD FFMA", kSlowSingle}
+                   : Recipe{function};
+    case Opcode::sqrt:
+      return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowSingle}
+                   : Recipe{function};
     case Opcode::sin:
     case Opcode::cos: return {"FMUL MUFU"};
     case Opcode::tanh: return {"MUFU"};
@@ -75,9 +83,11 @@ Recipe double_recipe(const ptx::Instruction& instruction) {
     return {instruction.has("ftz") ? "MUFU" : "MUFU ~IADD ~ISETP DMUL DFMA DFMA DMUL DFMA"};
   }
   if (instruction.opcode == Opcode::sqrt) {
-    return {"~MOV ~MOV ~IADD ~ISETP MUFU DMUL DFMA DFMA ~DMUL DFMA DMUL ~IADD DFMA DFMA", kSlowDouble};
+    return {"~MOV ~MOV ~IADD ~ISETP MUFU DMUL DFMA DFMA ~DMUL DFMA DMUL ~IADD DFMA DFMA",
+            kSlowDouble};
   }
-  if (instruction.opcode == Opcode::rcp) return {"MUFU ~IADD ~FSETP DFMA DFMA DFMA DFMA DFMA", kSlowDouble};
+  if (instruction.opcode == Opcode::rcp)
+    return {"MUFU ~IADD ~FSETP DFMA DFMA DFMA DFMA DFMA", kSlowDouble};
   return {"~MOV ~FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA DFMA FFMA FSETP", kSlowDouble};
 }
 
@@ -109,9 +119,13 @@ Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const int bits = ptx::bits_of(instruction.type());
   const bool has_imad = ir.profile.architecture >= 70;
   const std::optional<int64_t> factor = ptx::constant_value(instruction.src[1], ir.uses);
-  if (bits == 16 || instruction.opcode == Opcode::mul24 || instruction.opcode == Opcode::mad24) return {"IMAD"};
-  if (bits == 64 && instruction.has("hi")) return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
-  if (bits == 64) return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD" : "XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD ~XMAD IADD3 IADD3"};
+  if (bits == 16 || instruction.opcode == Opcode::mul24 || instruction.opcode == Opcode::mad24)
+    return {"IMAD"};
+  if (bits == 64 && instruction.has("hi"))
+    return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
+  if (bits == 64)
+    return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD"
+                     : "XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD ~XMAD IADD3 IADD3"};
   if (instruction.has("lo")) return {has_imad ? "IMAD" : factor ? "XMAD XMAD" : "XMAD ~XMAD XMAD"};
   if (has_imad) return {instruction.has("hi") ? "IMAD.HI" : "IMAD.WIDE"};
   if (factor && instruction.has("wide") && std::has_single_bit(static_cast<uint64_t>(*factor))) {
@@ -145,13 +159,19 @@ Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
     case Opcode::clz: return by_width("FLO IADD", "ISETP SEL FLO IADD ~IADD IADD");
     case Opcode::bfind: return by_width("FLO", "ISETP SEL FLO IADD");
     case Opcode::brev: return by_width("BREV", "~BREV BREV");
-    case Opcode::fns: return {"SHF LOP3 POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL IADD"};
-    case Opcode::bfe: return ir.profile.architecture < 70 ? Recipe{"BFE"} : by_width("SHF SGXT", "~SHF SHF ~LOP3 LOP3");
-    case Opcode::bfi: return ir.profile.architecture < 70 ? Recipe{"BFI"} : by_width("SHL LOP3", "~SHF SHL ~LOP3 LOP3");
+    case Opcode::fns:
+      return {"SHF LOP3 POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL POPC ISETP SEL IADD"};
+    case Opcode::bfe:
+      return ir.profile.architecture < 70 ? Recipe{"BFE"}
+                                          : by_width("SHF SGXT", "~SHF SHF ~LOP3 LOP3");
+    case Opcode::bfi:
+      return ir.profile.architecture < 70 ? Recipe{"BFI"}
+                                          : by_width("SHL LOP3", "~SHF SHL ~LOP3 LOP3");
     case Opcode::bmsk: return {"BMSK"};
     case Opcode::szext: return {"SGXT"};
     case Opcode::prmt: return {"PRMT"};
-    default: return instruction.type() == Type::pred ? Recipe{"PLOP3"} : by_width("LOP3", "~LOP3 LOP3");
+    default:
+      return instruction.type() == Type::pred ? Recipe{"PLOP3"} : by_width("LOP3", "~LOP3 LOP3");
   }
 }
 
@@ -167,7 +187,8 @@ Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const Type to = instruction.types[0];
   const Type from = instruction.types[1];
   const bool wide = ptx::bits_of(to) == 64 || ptx::bits_of(from) == 64;
-  if (!ptx::is_float(from) && to == Type::f32 && !wide && ir.profile.architecture >= 86) return {"I2FP"};
+  if (!ptx::is_float(from) && to == Type::f32 && !wide && ir.profile.architecture >= 86)
+    return {"I2FP"};
   if (!ptx::is_float(from)) return {!ptx::is_float(to) ? "PRMT" : wide ? "I2F.64" : "I2F"};
   if (!ptx::is_float(to)) return {wide ? "F2I.64" : "F2I"};
   if (instruction.has_any({"rni", "rzi", "rmi", "rpi"})) return {wide ? "FRND.64" : "FRND"};
@@ -194,7 +215,9 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
     case Opcode::activemask: return {"VOTE"};
     case Opcode::mov:
       if (instruction.src[0].is_special()) return {"S2R"};
-      return {type == Type::pred ? "PLOP3" : wide && instruction.src.size() == instruction.dst.size() ? "~MOV MOV" : "MOV"};
+      return {type == Type::pred                                         ? "PLOP3"
+              : wide && instruction.src.size() == instruction.dst.size() ? "~MOV MOV"
+                                                                         : "MOV"};
     default: break;
   }
   if (instruction.opcode > Opcode::prmt) return {"MOV"};

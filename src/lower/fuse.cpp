@@ -24,7 +24,8 @@ const ptx::Instruction* Selector::producer(const ptx::Operand& operand, bool may
   const auto block_of = [&](const ptx::Instruction* instruction) {
     return ir_.kernel.block_of[instruction - ir_.kernel.instructions.data()];
   };
-  return may_be_shared || (use.reads == 1 && block_of(writer) == block_of(source_)) ? writer : nullptr;
+  return may_be_shared || (use.reads == 1 && block_of(writer) == block_of(source_)) ? writer
+                                                                                    : nullptr;
 }
 
 bool Selector::fuse() {
@@ -33,7 +34,8 @@ bool Selector::fuse() {
   const bool wide = ptx::bits_of(second.type()) == 64;
   const bool has_imad = ir_.profile.architecture >= 70;
   for (size_t side = 0; side < 2; ++side) {
-    const ptx::Instruction* scaled = second.opcode == Opcode::add ? producer(second.src[side], true) : nullptr;
+    const ptx::Instruction* scaled =
+        second.opcode == Opcode::add ? producer(second.src[side], true) : nullptr;
     const ptx::Instruction* sole = producer(second.src[side], false);
     std::string_view code;
     const ptx::Instruction* first = scaled;
@@ -47,8 +49,10 @@ bool Selector::fuse() {
       if (sole->opcode == Opcode::setp && sole->src.size() == 2) code = recipe_for(*sole, ir_).code;
     } else if (is_logic(second.opcode) && is_logic(sole->opcode) && !wide) {
       code = "LOP3";
-    } else if ((second.opcode == Opcode::add || second.opcode == Opcode::sub) && is_plain_integer(*sole)) {
-      if (sole->opcode == Opcode::add || sole->opcode == Opcode::sub) code = wide ? "~IADD3 IADD3.X" : "IADD3";
+    } else if ((second.opcode == Opcode::add || second.opcode == Opcode::sub) &&
+               is_plain_integer(*sole)) {
+      if (sole->opcode == Opcode::add || sole->opcode == Opcode::sub)
+        code = wide ? "~IADD3 IADD3.X" : "IADD3";
       if (sole->opcode == Opcode::mul && has_imad && !wide) code = "IMAD";
     }
     if (code.empty() || ir_.is_fused[first - ir_.kernel.instructions.data()]) continue;

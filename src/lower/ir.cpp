@@ -14,7 +14,8 @@ Ir::Ir(const ptx::Kernel& ptx, const config::Profile& gpu)
 Instruction Ir::make(std::string_view mnemonic, const ptx::Instruction* origin, Regs writes,
                      Regs reads) const {
   const Family family = family_of(mnemonic);
-  return {mnemonic, family, cost_of(family, profile), {}, std::move(writes), std::move(reads), origin};
+  return {mnemonic,         family, cost_of(family, profile), {}, std::move(writes),
+          std::move(reads), origin};
 }
 
 void Ir::index_regions() {
@@ -62,8 +63,10 @@ int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>
   for (const Reg reg : live_out) words += ir.register_words[reg];
   int peak = words;
   for (auto instruction = code.rbegin(); instruction != code.rend(); ++instruction) {
-    for (const Reg reg : instruction->writes) words -= live.erase(reg) > 0 ? ir.register_words[reg] : 0;
-    for (const Reg reg : instruction->reads) words += live.insert(reg).second ? ir.register_words[reg] : 0;
+    for (const Reg reg : instruction->writes)
+      words -= live.erase(reg) > 0 ? ir.register_words[reg] : 0;
+    for (const Reg reg : instruction->reads)
+      words += live.insert(reg).second ? ir.register_words[reg] : 0;
     peak = std::max(peak, words);
   }
   return peak;

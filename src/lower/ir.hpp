@@ -57,7 +57,7 @@ struct Ir {
   const ptx::Kernel& kernel;
   const config::Profile& profile;
   std::vector<ptx::RegisterUse> uses;
-  std::vector<bool> varies;  ///< By PTX register: whether the lanes of a warp may differ.
+  std::vector<bool> varies;    ///< By PTX register: whether the lanes of a warp may differ.
   std::vector<bool> is_fused;  ///< By PTX instruction: whether it has absorbed another.
   std::vector<uint8_t> register_words;
   std::vector<uint8_t> bank_of;

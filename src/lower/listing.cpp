@@ -11,7 +11,8 @@ std::string describe_rule(const Region& region, const ptx::Kernel& kernel) {
   for (const Region::Member& member : region.members) {
     const ptx::Block& block = kernel.blocks[member.block];
     const uint32_t first = kernel.instructions[block.first].line;
-    members.push_back(fmt::format("{}-{}{}", first, std::max(first, kernel.instructions[block.last()].line),
+    members.push_back(fmt::format("{}-{}{}", first,
+                                  std::max(first, kernel.instructions[block.last()].line),
                                   member.optional ? " (predicated)" : ""));
   }
   return fmt::format("PTX lines {}{}", join(members), region.has_fallback ? "; unrolled" : "");

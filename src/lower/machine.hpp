@@ -132,10 +132,10 @@ struct Program {
   std::vector<uint32_t> region_at;
   std::vector<TilePart> tile_parts;
   uint32_t code_lines = 0;
-  uint32_t most_items = 0;  ///< In any one region.
-  uint32_t scoreboards = 0;  ///< How many it uses, besides those for copies.
+  uint32_t most_items = 0;              ///< In any one region.
+  uint32_t scoreboards = 0;             ///< How many it uses, besides those for copies.
   ScoreboardMask long_scoreboards = 0;  ///< Those for results from outside the SM.
-  int registers = 0;        ///< Per thread, estimated.
+  int registers = 0;                    ///< Per thread, estimated.
   uint64_t local_bytes = 0;
 };
 

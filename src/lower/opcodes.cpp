@@ -54,14 +54,17 @@ Cost cost_of(Family family, const config::Profile& profile, int work) {
     case Family::fp32: return pipeline(Unit::fp32, profile.fp32.lanes, profile.fp32.latency);
     case Family::integer:
     case Family::flexible:
-      return pipeline(integer.shares_fp32 ? Unit::fp32 : Unit::integer, integer.lanes, integer.latency);
+      return pipeline(integer.shares_fp32 ? Unit::fp32 : Unit::integer, integer.lanes,
+                      integer.latency);
     case Family::multiply: return pipeline(Unit::fp32, integer.multiply_lanes, integer.latency);
-    case Family::wide_multiply: return pipeline(Unit::fp32, integer.multiply_lanes, integer.latency, 2);
+    case Family::wide_multiply:
+      return pipeline(Unit::fp32, integer.multiply_lanes, integer.latency, 2);
     case Family::fp64: return pipeline(Unit::fp64, profile.fp64.lanes, profile.fp64.latency);
     case Family::half: return pipeline(Unit::half, profile.half.lanes, profile.half.latency);
     case Family::sfu: return pipeline(Unit::sfu, profile.sfu.lanes, profile.sfu.latency);
     case Family::wide_conversion:
-      return pipeline(Unit::sfu, std::min(profile.sfu.lanes, profile.fp64.lanes), profile.sfu.latency);
+      return pipeline(Unit::sfu, std::min(profile.sfu.lanes, profile.fp64.lanes),
+                      profile.sfu.latency);
     case Family::tensor: {
       const int occupancy = slots(work, profile.sm.tensor_cores * profile.tensor.fma_per_core);
       return {Unit::tensor, occupancy,
@@ -70,7 +73,8 @@ Cost cost_of(Family family, const config::Profile& profile, int work) {
     case Family::memory:
       return {Unit::memory, kSlotsPerCycle, static_cast<int>(profile.shared.latency), true};
     case Family::special_register:
-      return {Unit::other, kSlotsPerCycle, static_cast<int>(profile.sm.special_register_latency), true};
+      return {Unit::other, kSlotsPerCycle, static_cast<int>(profile.sm.special_register_latency),
+              true};
     default: return {};
   }
 }

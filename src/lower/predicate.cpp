@@ -16,7 +16,8 @@ constexpr size_t kMostUniformOps = 4;
 
 class RegionFormer {
  public:
-  explicit RegionFormer(Ir& ir) : ir_(ir), blocks_(ir.kernel.blocks), single_(std::move(ir.regions)) {}
+  explicit RegionFormer(Ir& ir)
+      : ir_(ir), blocks_(ir.kernel.blocks), single_(std::move(ir.regions)) {}
 
   void run() {
     ir_.regions.clear();
@@ -33,7 +34,9 @@ class RegionFormer {
   }
 
  private:
-  const ptx::Instruction& last_of(uint32_t block) const { return ir_.kernel.instructions[blocks_[block].last()]; }
+  const ptx::Instruction& last_of(uint32_t block) const {
+    return ir_.kernel.instructions[blocks_[block].last()];
+  }
 
   bool may_split_warp(uint32_t block) const {
     const ptx::Instruction& last = last_of(block);
@@ -43,29 +46,33 @@ class RegionFormer {
   /// Whether a warp always goes straight on from the end of `block`.
   bool flows_on(uint32_t block) const {
     const ptx::Instruction& last = last_of(block);
-    return !last.is_block_barrier() && !last.reads_clock() && (!last.is_jump() || last.opcode == Opcode::bra);
+    return !last.is_block_barrier() && !last.reads_clock() &&
+           (!last.is_jump() || last.opcode == Opcode::bra);
   }
 
   /// Whether a warp never pauses before `block`, and enters it only from `first` to `block - 1`.
   bool is_entered_only_from(uint32_t block, uint32_t first) const {
     if (block >= blocks_.size() || blocks_[block].loop != blocks_[first].loop) return false;
     const auto may_pause = [&](const ptx::Instruction& instruction) {
-      return instruction.sync != ptx::SyncRole::none || (ir_.kernel.polls && instruction.needs_converged_warp());
+      return instruction.sync != ptx::SyncRole::none ||
+             (ir_.kernel.polls && instruction.needs_converged_warp());
     };
     const std::vector<uint32_t>& from = blocks_[block].predecessors;
-    return !from.empty() && std::ranges::all_of(from, [&](uint32_t b) { return b >= first && b < block; }) &&
+    return !from.empty() &&
+           std::ranges::all_of(from, [&](uint32_t b) { return b >= first && b < block; }) &&
            std::ranges::none_of(ir_.kernel.instructions_of(blocks_[block]), may_pause);
   }
 
   bool is_short_arm(uint32_t arm, uint32_t head, uint32_t join) const {
-    if (!is_entered_only_from(arm, head) || blocks_[arm].predecessors.size() != 1 || !flows_on(arm) ||
-        blocks_[arm].successors != std::vector{join}) {
+    if (!is_entered_only_from(arm, head) || blocks_[arm].predecessors.size() != 1 ||
+        !flows_on(arm) || blocks_[arm].successors != std::vector{join}) {
       return false;
     }
     const Instructions& code = single_[arm].code;
     const size_t size = std::ranges::count(code, false, &Instruction::is_jump);
     return size <= (may_split_warp(head) ? kMostVaryingOps : kMostUniformOps) &&
-           std::ranges::all_of(code, [](const Instruction& i) { return i.is_jump || i.family != Family::control; });
+           std::ranges::all_of(
+               code, [](const Instruction& i) { return i.is_jump || i.family != Family::control; });
   }
 
   static Regs drop_branch(Instructions& code) {
@@ -94,14 +101,17 @@ class RegionFormer {
     const uint32_t head = region.rule.members.back().block;
     if (!flows_on(head)) return false;
     const std::vector<uint32_t>& next = blocks_[head].successors;
-    const auto leads_to = [&](uint32_t block) { return std::ranges::find(next, block) != next.end(); };
+    const auto leads_to = [&](uint32_t block) {
+      return std::ranges::find(next, block) != next.end();
+    };
     if (!leads_to(head + 1)) return false;
 
     uint32_t arms = 0;
     if (next.size() == 2) {
       if (!leads_to(head + 2)) return false;
       const bool one_arm = is_short_arm(head + 1, head, head + 2);
-      if (!one_arm && !(is_short_arm(head + 1, head, head + 3) && is_short_arm(head + 2, head, head + 3))) {
+      if (!one_arm &&
+          !(is_short_arm(head + 1, head, head + 3) && is_short_arm(head + 2, head, head + 3))) {
         return false;
       }
       arms = one_arm ? 1 : 2;
@@ -131,14 +141,18 @@ class RegionFormer {
       const uint32_t block = region.rule.members.back().block;
       if (!may_split_warp(block)) continue;
       const uint32_t join = meeting_point(block);
-      if (join >= blocks_.size() || ir_.program.region_at[join] == kNoItem || !joins.insert(join).second) continue;
+      if (join >= blocks_.size() || ir_.program.region_at[join] == kNoItem ||
+          !joins.insert(join).second)
+        continue;
       Instructions& met = ir_.regions[ir_.program.region_at[join]].code;
-      if (met.size() == 1 && met[0].mnemonic == "EXIT") continue;  // Lanes that leave need not meet.
+      if (met.size() == 1 && met[0].mnemonic == "EXIT")
+        continue;  // Lanes that leave need not meet.
       met.insert(met.begin(), ir_.make("BSYNC", &last_of(block)));
 
       // A loop's lanes are noted once, before it.
       uint32_t start = block;
-      for (uint32_t loop = blocks_[block].loop; loop != ptx::kNone && !ir_.kernel.loops[loop].holds(join);
+      for (uint32_t loop = blocks_[block].loop;
+           loop != ptx::kNone && !ir_.kernel.loops[loop].holds(join);
            loop = ir_.kernel.loops[loop].parent) {
         start = std::max(ir_.kernel.loops[loop].header, 1U) - 1;
       }

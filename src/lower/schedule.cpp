@@ -15,7 +15,8 @@ constexpr size_t kReach = 160;
 
 class ListScheduler {
  public:
-  ListScheduler(const Ir& ir, const Instructions& code) : ir_(ir), code_(code), nodes_(code.size()) {
+  ListScheduler(const Ir& ir, const Instructions& code)
+      : ir_(ir), code_(code), nodes_(code.size()) {
     for (uint32_t i = 0; i < code.size(); ++i) {
       add_register_edges(i);
       add_memory_edges(i);
@@ -69,7 +70,8 @@ class ListScheduler {
   }
 
   void read(Resource& resource, uint32_t i, bool waits_for_result) {
-    if (resource.writer) add_edge(*resource.writer, i, waits_for_result ? code_[*resource.writer].cost.latency : 1);
+    if (resource.writer)
+      add_edge(*resource.writer, i, waits_for_result ? code_[*resource.writer].cost.latency : 1);
     resource.readers.push_back(i);
     ++resource.reads_left;
   }
@@ -92,7 +94,8 @@ class ListScheduler {
   void add_memory_edges(uint32_t i) {
     const Instruction& instruction = code_[i];
     const ptx::Instruction& origin = *instruction.origin;
-    const bool orders_all = instruction.family == Family::control || origin.opcode == ptx::Opcode::cp ||
+    const bool orders_all = instruction.family == Family::control ||
+                            origin.opcode == ptx::Opcode::cp ||
                             origin.opcode == ptx::Opcode::mbarrier;
     if (!orders_all && (instruction.family != Family::memory || instruction.op.item == kNoItem ||
                         instruction.op.flags.read_only)) {
@@ -109,13 +112,16 @@ class ListScheduler {
   int growth(uint32_t i) {
     int words = 0;
     for (const Reg reg : code_[i].writes) words += state_[reg].live ? 0 : ir_.register_words[reg];
-    for (const Reg reg : code_[i].reads) words -= state_[reg].reads_left == 1 ? ir_.register_words[reg] : 0;
+    for (const Reg reg : code_[i].reads)
+      words -= state_[reg].reads_left == 1 ? ir_.register_words[reg] : 0;
     return words;
   }
 
   int start_of(uint32_t i) const {
     const Instruction& instruction = code_[i];
-    const int unit_free = instruction.family == Family::flexible ? 0 : unit_free_[static_cast<size_t>(instruction.cost.unit)];
+    const int unit_free = instruction.family == Family::flexible
+                              ? 0
+                              : unit_free_[static_cast<size_t>(instruction.cost.unit)];
     return std::max({nodes_[i].earliest, unit_free, now_});
   }
 
@@ -138,7 +144,8 @@ class ListScheduler {
     const Instruction& instruction = code_[i];
     const int start = start_of(i);
     now_ = start + 1;
-    unit_free_[static_cast<size_t>(instruction.cost.unit)] = start + instruction.cost.occupancy / kSlotsPerCycle;
+    unit_free_[static_cast<size_t>(instruction.cost.unit)] =
+        start + instruction.cost.occupancy / kSlotsPerCycle;
     for (const Reg reg : instruction.reads) set_live(reg, --state_[reg].reads_left > 0);
     for (const Reg reg : instruction.writes) set_live(reg, state_[reg].reads_left > 0);
     ready_.erase(i);
@@ -150,7 +157,8 @@ class ListScheduler {
   }
 
   void set_live(Reg reg, bool live) {
-    if (std::exchange(state_[reg].live, live) != live) pressure_ += (live ? 1 : -1) * ir_.register_words[reg];
+    if (std::exchange(state_[reg].live, live) != live)
+      pressure_ += (live ? 1 : -1) * ir_.register_words[reg];
   }
 
   const Ir& ir_;

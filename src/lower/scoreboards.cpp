@@ -20,7 +20,8 @@ void choose_scoreboard(Program& program, Instruction& instruction, const Pending
   if (instruction.writes.empty()) return;
   const bool is_long = uses_load_store_unit(op.action) && op.action != Action::shuffle &&
                        instruction.origin->space != ptx::Space::shared;
-  const ScoreboardMask own_kind = low_bits(program.scoreboards) & (is_long ? program.long_scoreboards : ~program.long_scoreboards) &
+  const ScoreboardMask own_kind = low_bits(program.scoreboards) &
+                                  (is_long ? program.long_scoreboards : ~program.long_scoreboards) &
                                   ~(ScoreboardMask{1} << kStoreScoreboard);
   ScoreboardMask free = own_kind;
   for (const auto& entry : pending) free &= ~entry.second;
@@ -35,13 +36,17 @@ void choose_scoreboard(Program& program, Instruction& instruction, const Pending
 void add_waits(Program& program, Instructions& code, Pending& pending) {
   for (Instruction& instruction : code) {
     Op& op = instruction.op;
-    if (op.action == Action::fence && op.detail != 0) op.waits_for |= ScoreboardMask{1} << kStoreScoreboard;
+    if (op.action == Action::fence && op.detail != 0)
+      op.waits_for |= ScoreboardMask{1} << kStoreScoreboard;
     for (const Regs* touched : {&instruction.reads, &instruction.writes}) {
       for (const Reg reg : *touched) {
-        if (const auto found = pending.find(reg); found != pending.end()) op.waits_for |= found->second;
+        if (const auto found = pending.find(reg); found != pending.end())
+          op.waits_for |= found->second;
       }
     }
-    if (op.waits_for != 0) std::erase_if(pending, [&](const auto& entry) { return (entry.second & ~op.waits_for) == 0; });
+    if (op.waits_for != 0)
+      std::erase_if(pending,
+                    [&](const auto& entry) { return (entry.second & ~op.waits_for) == 0; });
     if (!instruction.cost.variable) continue;
     if (op.scoreboard == kStoreScoreboard) choose_scoreboard(program, instruction, pending);
     for (const Reg reg : instruction.writes) pending[reg] = ScoreboardMask{1} << op.scoreboard;
@@ -52,7 +57,8 @@ void add_waits(Program& program, Instructions& code, Pending& pending) {
 
 void assign_scoreboards(Ir& ir) {
   ir.program.scoreboards = kStoreScoreboard + 1;
-  ir.program.long_scoreboards = ScoreboardMask{1} << kStoreScoreboard | ~low_bits(kFirstCopyScoreboard);
+  ir.program.long_scoreboards =
+      ScoreboardMask{1} << kStoreScoreboard | ~low_bits(kFirstCopyScoreboard);
   const LiveSets live(ir);
   std::vector<Pending> at_entry(ir.regions.size());
   for (bool changed = true; changed;) {

@@ -18,7 +18,8 @@ Regs Selector::holders(std::span<const ptx::Operand> operands) const {
 
 Instruction& Selector::emit(std::string_view mnemonic, Regs writes, Regs reads) {
   if (const std::optional<Reg> guard = copies_.holder(source_->guard)) reads.push_back(*guard);
-  return region_.code.emplace_back(ir_.make(mnemonic, source_, std::move(writes), std::move(reads)));
+  return region_.code.emplace_back(
+      ir_.make(mnemonic, source_, std::move(writes), std::move(reads)));
 }
 
 Instruction& Selector::emit(std::string_view mnemonic, Action action, Regs writes, Regs reads) {
@@ -32,7 +33,8 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
   const Regs inputs = holders(operands);
   // An instruction takes one constant, so a second one needs a register.
   const auto from_constant_bank = [&](const ptx::Operand& operand) {
-    return !copies_.holder(operand) && !ptx::constant_value(operand, ir_.uses) && !operand.is_literal();
+    return !copies_.holder(operand) && !ptx::constant_value(operand, ir_.uses) &&
+           !operand.is_literal();
   };
   Regs chain = inputs;
   if (operands.size() > inputs.size() + 1 && std::ranges::any_of(operands, from_constant_bank) &&
@@ -64,7 +66,8 @@ void Selector::select_arithmetic() {
   const ptx::Instruction& instruction = *source_;
   if (instruction.reads_clock()) {
     emit("CS2R", Action::read_clock, results());
-  } else if (instruction.opcode == Opcode::mov && instruction.src.size() != instruction.dst.size() &&
+  } else if (instruction.opcode == Opcode::mov &&
+             instruction.src.size() != instruction.dst.size() &&
              ptx::bits_of(instruction.type()) == 32) {
     emit("PRMT", results(), sources());
   } else if (!fuse()) {
@@ -79,7 +82,8 @@ void Selector::select_control() {
       if (instruction.has("warp")) {
         emit("WARPSYNC", {}, sources());
       } else {
-        emit("BAR", Action::barrier, results(), sources()).op.detail = instruction.has("arrive") ? 0 : 1;
+        emit("BAR", Action::barrier, results(), sources()).op.detail =
+            instruction.has("arrive") ? 0 : 1;
       }
       return;
     case Opcode::nanosleep: emit("NANOSLEEP", Action::sleep, {}, sources()); return;

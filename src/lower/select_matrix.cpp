@@ -26,7 +26,8 @@ TileSplit split_tile(const ptx::MatrixTransfer& tile, const ptx::Instruction& in
                      int64_t architecture) {
   const bool is_input = tile.fragment.role != ptx::Fragment::Role::accumulator;
   const bool in_shared = instruction.space == ptx::Space::shared;
-  TileSplit split{instruction.has("store") ? (in_shared ? "STS" : "STG") : (in_shared ? "LDS" : "LDG"), 16, {}};
+  TileSplit split{
+      instruction.has("store") ? (in_shared ? "STS" : "STG") : (in_shared ? "LDS" : "LDG"), 16, {}};
   const auto cover = [&](int lines, int bytes, TilePart part) {
     for (int byte = 0; byte < tile.line_bytes; byte += bytes) {
       for (int line = 0; line < tile.lines; line += lines) {
@@ -42,7 +43,8 @@ TileSplit split_tile(const ptx::MatrixTransfer& tile, const ptx::Instruction& in
     split.mnemonic = "LDSM";
     cover(16, 32, {{}, {1, 0}, {0, 16}, 4});
   } else {
-    split.bytes = std::min(tile.line_bytes / 4, std::max(4, ptx::bytes_of(tile.fragment.type) * (is_input ? 1 : 2)));
+    split.bytes = std::min(tile.line_bytes / 4,
+                           std::max(4, ptx::bytes_of(tile.fragment.type) * (is_input ? 1 : 2)));
     cover(8, 4 * split.bytes, {{}, {0, split.bytes}, {1, 0}, 2});
   }
   return split;
@@ -55,23 +57,29 @@ void Selector::select_tile_transfer() {
   if (!tile) fail("{}: '{}' is not supported", ir_.kernel.place_of(*source_), source_->mnemonic);
   const bool stores = source_->has("store");
   const TileSplit split = split_tile(*tile, *source_, ir_.profile.architecture);
-  const std::span<const ptx::Operand> operands = stores ? std::span(source_->src).subspan(1) : source_->dst;
+  const std::span<const ptx::Operand> operands =
+      stores ? std::span(source_->src).subspan(1) : source_->dst;
   const int distinct = tile->fragment.distinct_registers();
-  const Regs data = holders(operands.first(ir_.profile.architecture < 75 ? tile->fragment.registers : distinct));
-  const bool transposes = !tile->packed && !stores && split.bytes == 4 &&
-                          ptx::bits_of(tile->fragment.type) == 16;
+  const Regs data =
+      holders(operands.first(ir_.profile.architecture < 75 ? tile->fragment.registers : distinct));
+  const bool transposes =
+      !tile->packed && !stores && split.bytes == 4 && ptx::bits_of(tile->fragment.type) == 16;
 
   // Each lane adds its own offset to the tile's address, and again for each further eight lines.
   Regs address = holders(std::span(source_->src).first(1));
-  address = emit("IADD.X", {ir_.add_register(2)}, emit("IADD3", {ir_.add_register(1)}, address).writes).writes;
+  address =
+      emit("IADD.X", {ir_.add_register(2)}, emit("IADD3", {ir_.add_register(1)}, address).writes)
+          .writes;
   for (size_t i = 0; i < split.parts.size(); ++i) {
     const TilePart& part = split.parts[i];
-    if (part.start.lines > 0 && part.start.bytes == 0) address = emit("IMAD.WIDE", {ir_.add_register(2)}, address).writes;
+    if (part.start.lines > 0 && part.start.bytes == 0)
+      address = emit("IMAD.WIDE", {ir_.add_register(2)}, address).writes;
     Regs share = share_of(data, i, split.parts.size());
     Regs reads = address;
     if (stores) reads.insert(reads.end(), share.begin(), share.end());
     Op& op = emit_access(split.mnemonic, stores ? Action::store : Action::load, split.bytes,
-                         stores ? Regs{} : share, reads).op;
+                         stores ? Regs{} : share, reads)
+                 .op;
     op.flags.is_tile_part = true;
     auto& known = ir_.program.tile_parts;
     op.detail = std::ranges::find(known, part) - known.begin();
@@ -92,18 +100,25 @@ void Selector::select_matrix_product() {
   const auto [m, n, k] = source_->shape;
   const int total = m * n * k * (type == Type::f64 ? 256 : ptx::bits_of(type)) / 16;
   const bool is_volta = profile.architecture < 75;
-  const int size = std::min(total, type == Type::f64 ? 4096 : is_volta ? 256 : profile.architecture < 80 ? 1024 : 2048);
+  const int size = std::min(total, type == Type::f64           ? 4096
+                                   : is_volta                  ? 256
+                                   : profile.architecture < 80 ? 1024
+                                                               : 2048);
   const size_t count = total / size;
   const size_t chains = std::clamp<size_t>(is_volta ? 4 : m * n / 128, 1, count);
 
   const std::span<const ptx::Operand> operands = source_->src;
   const auto inputs = [&](const ptx::Fragment& fragment, size_t first) {
-    return holders(operands.subspan(first, is_volta ? fragment.registers : fragment.distinct_registers()));
+    return holders(
+        operands.subspan(first, is_volta ? fragment.registers : fragment.distinct_registers()));
   };
   const Regs a = inputs(product->a, 0);
   const Regs b = inputs(product->b, product->a.registers);
   const Regs c = holders(operands.last(product->c.registers));
-  const std::string_view mnemonic = type == Type::f64 ? "DMMA" : ptx::is_float(type) ? "HMMA" : type == Type::b1 ? "BMMA" : "IMMA";
+  const std::string_view mnemonic = type == Type::f64     ? "DMMA"
+                                    : ptx::is_float(type) ? "HMMA"
+                                    : type == Type::b1    ? "BMMA"
+                                                          : "IMMA";
   for (size_t i = 0; i < count; ++i) {
     const Regs sums = share_of(results(), i % chains, chains);
     Regs reads = share_of(a, i / chains, count / chains);

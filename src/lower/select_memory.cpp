@@ -37,7 +37,8 @@ void Selector::select_call_argument() {
     for (const Reg reg : results()) emit("MOV", {reg});
     return;
   }
-  for (const ptx::Operand& value : std::span(source_->src).subspan(1)) emit("MOV", {}, holders({&value, 1}));
+  for (const ptx::Operand& value : std::span(source_->src).subspan(1))
+    emit("MOV", {}, holders({&value, 1}));
 }
 
 void Selector::select_async_copy() {
@@ -78,38 +79,50 @@ void Selector::select_memory() {
       if (space == Space::constant || space == Space::param) {
         emit("LDC", Action::load_constant, results(), sources()).op.bytes = bytes;
       } else {
-        emit_access(by_space(space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, results(), sources());
+        emit_access(by_space(space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, results(),
+                    sources());
       }
       break;
     case Opcode::st:
-      emit_access(by_space(space, {"ST", "STG", "STS", "STL"}), Action::store, bytes, {}, sources());
+      emit_access(by_space(space, {"ST", "STG", "STS", "STL"}), Action::store, bytes, {},
+                  sources());
       break;
     case Opcode::atom:
     case Opcode::red: {
       bool returns = false;
       instruction.for_each_write([&](Reg reg) { returns |= ir_.uses[reg].reads > 0; });
       const bool merges =
-          !ptx::is_float(instruction.type()) && !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
-          (space != Space::shared ||
-           (ir_.profile.architecture >= 80 && !returns && ptx::constant_value(instruction.src[1], ir_.uses) == 1));
+          !ptx::is_float(instruction.type()) &&
+          !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
+          (space != Space::shared || (ir_.profile.architecture >= 80 && !returns &&
+                                      ptx::constant_value(instruction.src[1], ir_.uses) == 1));
       emit_access(by_space(space, {"ATOM", returns ? "ATOMG" : "RED", "ATOMS", "ATOM"}),
-                  returns ? Action::atomic : Action::reduction, bytes, returns ? results() : Regs{}, sources())
+                  returns ? Action::atomic : Action::reduction, bytes, returns ? results() : Regs{},
+                  sources())
           .op.flags.merges_lanes = merges;
       break;
     }
     case Opcode::mbarrier:
       emit_access(instruction.has("test_wait") ? "LDS" : "ATOMS",
-                  instruction.has("test_wait") ? Action::load : Action::atomic, 8, results(), sources())
+                  instruction.has("test_wait") ? Action::load : Action::atomic, 8, results(),
+                  sources())
           .op.flags.merges_lanes = true;
       break;
-    case Opcode::prefetch: emit_access("CCTL", Action::prefetch, 4, {}, sources()).op.flags.bypasses_l1 = !instruction.has("L1"); break;
+    case Opcode::prefetch:
+      emit_access("CCTL", Action::prefetch, 4, {}, sources()).op.flags.bypasses_l1 =
+          !instruction.has("L1");
+      break;
     case Opcode::tex:
     case Opcode::suld:
     case Opcode::sust: {
       // Only the first texel's address is traced, and its size is not known here.
       const bool stores = instruction.opcode == Opcode::sust;
-      AccessFlags& flags = emit_access(stores ? "SUST" : instruction.opcode == Opcode::tex ? "TEX" : "SULD",
-                                       stores ? Action::store : Action::load, stores ? bytes : 1, results(), sources()).op.flags;
+      AccessFlags& flags = emit_access(stores                              ? "SUST"
+                                       : instruction.opcode == Opcode::tex ? "TEX"
+                                                                           : "SULD",
+                                       stores ? Action::store : Action::load, stores ? bytes : 1,
+                                       results(), sources())
+                               .op.flags;
       flags.uses_texture_unit = true;
       flags.read_only = instruction.opcode == Opcode::tex;
       break;

@@ -14,11 +14,11 @@ struct Recipe {
 /// The recipe for an instruction that computes, without touching memory.
 Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir);
 
-
 /// Appends the machine code of PTX instructions to one block's region.
 class Selector {
  public:
-  Selector(Ir& ir, const Copies& copies, IrRegion& region) : ir_(ir), copies_(copies), region_(region) {}
+  Selector(Ir& ir, const Copies& copies, IrRegion& region)
+      : ir_(ir), copies_(copies), region_(region) {}
 
   void select(const ptx::Instruction& instruction);
 
@@ -41,7 +41,8 @@ class Selector {
   void select_memory();
   void select_async_copy();
   void select_call_argument();
-  Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes, Regs reads);
+  Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
+                           Regs reads);
   // select_matrix.cpp
   void select_matrix_product();
   void select_tile_transfer();

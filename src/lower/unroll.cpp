@@ -44,7 +44,8 @@ class Unroller {
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
         for (Reg& reg : instruction.writes) {
           // The last copy leaves its results where the code after the loop expects them.
-          const bool keeps_name = copy == times || (carried_.contains(reg) && writers_[reg].size() > 1);
+          const bool keeps_name =
+              copy == times || (carried_.contains(reg) && writers_[reg].size() > 1);
           reg = renamed[reg] = keeps_name ? reg : ir_.add_register(ir_.register_words[reg]);
         }
         if (instruction.op.item != kNoItem) instruction.op.item += result.rule.items();
@@ -62,18 +63,20 @@ class Unroller {
   }
 
   bool is_marked_nounroll(uint32_t header) const {
-    return std::ranges::any_of(ir_.kernel.not_unrolled, [&](uint32_t i) { return ir_.kernel.block_of[i] == header; });
+    return std::ranges::any_of(ir_.kernel.not_unrolled,
+                               [&](uint32_t i) { return ir_.kernel.block_of[i] == header; });
   }
 
   /// Whether it adds a constant to a register that the loop carries.
   bool is_step(const Instruction& instruction) const {
     const ptx::Instruction& origin = *instruction.origin;
-    if ((origin.opcode != Opcode::add && origin.opcode != Opcode::sub) || ptx::is_float(origin.type()) ||
-        !ptx::constant_value(origin.src[1], ir_.uses)) {
+    if ((origin.opcode != Opcode::add && origin.opcode != Opcode::sub) ||
+        ptx::is_float(origin.type()) || !ptx::constant_value(origin.src[1], ir_.uses)) {
       return false;
     }
     return std::ranges::any_of(loop_.code, [&](const Instruction& part) {
-      return part.origin == &origin && std::ranges::find(part.reads, part.writes[0]) != part.reads.end();
+      return part.origin == &origin &&
+             std::ranges::find(part.reads, part.writes[0]) != part.reads.end();
     });
   }
 
@@ -101,11 +104,13 @@ class Unroller {
     if (instruction.is_jump || instruction.origin == test_) return true;
     if (!is_step(instruction)) return false;
     return std::ranges::all_of(loop_.code, [&](const Instruction& step) {
-      return step.origin != instruction.origin || std::ranges::all_of(loop_.code, [&](const Instruction& user) {
-        const auto read = std::ranges::find(user.reads, step.writes[0]);
-        return read == user.reads.end() || user.origin == test_ || user.origin == step.origin ||
-               (user.origin->accesses_memory() && read == user.reads.begin());
-      });
+      return step.origin != instruction.origin ||
+             std::ranges::all_of(loop_.code, [&](const Instruction& user) {
+               const auto read = std::ranges::find(user.reads, step.writes[0]);
+               return read == user.reads.end() || user.origin == test_ ||
+                      user.origin == step.origin ||
+                      (user.origin->accesses_memory() && read == user.reads.begin());
+             });
     });
   }
 

@@ -38,7 +38,8 @@ class Alignment {
  private:
   int of_result(const ptx::Instruction& instruction) const {
     const std::vector<ptx::Operand>& in = instruction.src;
-    if (ptx::is_float(instruction.type()) || instruction.has("hi") || instruction.dst.size() != 1) return 0;
+    if (ptx::is_float(instruction.type()) || instruction.has("hi") || instruction.dst.size() != 1)
+      return 0;
     switch (instruction.opcode) {
       case Opcode::mov:
       case Opcode::cvt: return ptx::is_float(instruction.types[1]) ? 0 : of(in[0]);
@@ -50,7 +51,8 @@ class Alignment {
       case Opcode::and_: return std::max(of(in[0]), of(in[1]));
       case Opcode::mul: return of(in[0]) + of(in[1]);
       case Opcode::mad: return std::min(of(in[0]) + of(in[1]), of(in[2]));
-      case Opcode::shl: return of(in[0]) + (in[1].is_literal() ? static_cast<int>(in[1].value & 31) : 0);
+      case Opcode::shl:
+        return of(in[0]) + (in[1].is_literal() ? static_cast<int>(in[1].value & 31) : 0);
       default: return 0;
     }
   }
@@ -103,14 +105,16 @@ void widen_shared_loads(Ir& ir) {
       };
       if (is_narrow_shared_load(instruction)) {
         const ptx::Operand& address = instruction.origin->src[0];
-        loads.try_emplace({address.is_reg() ? address.id : ptx::kNone, address.value}, &instruction);
+        loads.try_emplace({address.is_reg() ? address.id : ptx::kNone, address.value},
+                          &instruction);
       } else if (instruction.origin->writes_memory() || instruction.family == Family::control ||
                  std::ranges::any_of(instruction.writes, changes_base)) {
         join_neighbours(loads, alignment);
       }
     }
     join_neighbours(loads, alignment);
-    std::erase_if(region.code, [](const Instruction& instruction) { return instruction.mnemonic.empty(); });
+    std::erase_if(region.code,
+                  [](const Instruction& instruction) { return instruction.mnemonic.empty(); });
   }
 }
 

@@ -42,7 +42,8 @@ void CallGraph::find_builtin(Instruction& call) const {
   if (!callee.body.empty()) return;
   const auto builtin = builtins.find(callee.name);
   if (builtin == builtins.end()) {
-    refuse("has no PTX to go to; dynamic parallelism and closed device libraries are not supported");
+    refuse(
+        "has no PTX to go to; dynamic parallelism and closed device libraries are not supported");
   }
   call.builtin = builtin->second;
 }

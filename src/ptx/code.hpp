@@ -12,7 +12,8 @@ namespace warpsim::ptx {
 constexpr uint32_t kNone = ~uint32_t{0};
 
 /// Instructions that a warp always runs from first to last. Besides jumps, a block ends at a
-/// barrier or a clock read, and begins at a draw from a work queue: warps pause only between blocks.
+/// barrier or a clock read, and begins at a draw from a work queue: warps pause only between
+/// blocks.
 struct Block {
   uint32_t first = 0;
   uint32_t count = 0;

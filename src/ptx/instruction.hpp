@@ -92,7 +92,9 @@ struct Instruction {
 
   bool is_jump() const { return opcode >= Opcode::bra && builtin == Builtin::none; }
   bool is_block_barrier() const { return opcode == Opcode::bar && !has("warp"); }
-  bool reads(Special special) const { return !src.empty() && src[0].is_special() && src[0].special() == special; }
+  bool reads(Special special) const {
+    return !src.empty() && src[0].is_special() && src[0].special() == special;
+  }
   bool reads_clock() const;
   /// Whether src[0] is an address that is read or written.
   bool accesses_memory() const;

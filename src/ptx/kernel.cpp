@@ -31,8 +31,10 @@ void Kernel::require_architecture(int64_t architecture, std::string_view gpu) co
   for (const Instruction& instruction : instructions) {
     const int needed = first_architecture(instruction);
     if (needed <= architecture) continue;
-    fail("{}: kernel {} uses '{}', which needs sm_{}, but {} is sm_{}; choose a newer GPU with --gpu",
-         place_of(instruction), name, instruction.mnemonic, needed, gpu, architecture);
+    fail(
+        "{}: kernel {} uses '{}', which needs sm_{}, but {} is sm_{}; choose a newer GPU with "
+        "--gpu",
+        place_of(instruction), name, instruction.mnemonic, needed, gpu, architecture);
   }
 }
 

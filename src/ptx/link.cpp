@@ -177,7 +177,8 @@ class Linker {
         target.instruction = moved_to[target.instruction];
       }
     }
-    for (const uint32_t index : body_->not_unrolled) kernel_.not_unrolled.push_back(moved_to[index]);
+    for (const uint32_t index : body_->not_unrolled)
+      kernel_.not_unrolled.push_back(moved_to[index]);
   }
 
   void append_instruction(const Instruction& original) {
@@ -275,8 +276,8 @@ class Linker {
       return frame_address(static_cast<int64_t>(offset->second) + operand.value);
     }
     if (operand.kind == Kind::own) {
-      fail("{}:{}: '{}' must be declared outside the function, or be passed to a call", module_.file,
-           origin_->line, variable->name);
+      fail("{}:{}: '{}' must be declared outside the function, or be passed to a call",
+           module_.file, origin_->line, variable->name);
     }
     return operand;
   }

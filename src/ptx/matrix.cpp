@@ -57,7 +57,9 @@ std::optional<MatrixProduct> matrix_product(const Instruction& instruction) {
 }
 
 std::optional<MatrixTransfer> matrix_transfer(const Instruction& instruction) {
-  const Role role = instruction.has("a") ? Role::a : instruction.has("b") ? Role::b : Role::accumulator;
+  const Role role = instruction.has("a")   ? Role::a
+                    : instruction.has("b") ? Role::b
+                                           : Role::accumulator;
   const std::optional<Fragment> fragment = fragment_of(instruction, role, instruction.type());
   if (!fragment) return std::nullopt;
   const bool by_rows = instruction.has("row");

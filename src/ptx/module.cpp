@@ -76,7 +76,8 @@ class ModuleParser {
       // The name is declared first, because a variable can hold its own address.
       const uint32_t id = declare(lexer_.peek(), Operand::Kind::variable, module_.variables);
       Variable variable = parse_declarator(lexer_, type, module_);
-      if (!is_extern || module_.variables[id].name.empty()) module_.variables[id] = std::move(variable);
+      if (!is_extern || module_.variables[id].name.empty())
+        module_.variables[id] = std::move(variable);
     } while (lexer_.accept(","));
     lexer_.expect(";");
   }

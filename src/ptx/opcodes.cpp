@@ -45,7 +45,8 @@ std::optional<Opcode> find_opcode(std::string_view name) {
 std::string opcode_reference() {
   std::string text = "| Instruction | From | Modifiers |\n|---|---|---|\n";
   for (const OpcodeInfo& info : kOpcodes) {
-    text += fmt::format("| `{}` | sm_{} | {} |\n", info.name, info.architecture, trimmed(info.modifiers));
+    text += fmt::format("| `{}` | sm_{} | {} |\n", info.name, info.architecture,
+                        trimmed(info.modifiers));
   }
   return text;
 }

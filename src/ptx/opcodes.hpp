@@ -9,9 +9,10 @@
 namespace warpsim::ptx {
 
 #define WARPSIM_ROUNDING "rn rz rm rp "
-#define WARPSIM_COMPARISON "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor ftz"
+#define WARPSIM_COMPARISON \
+  "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor ftz"
 #define WARPSIM_ORDERING "weak volatile relaxed acquire release acq_rel cta gpu sys "
-#define WARPSIM_HINTS \
+#define WARPSIM_HINTS                                                                    \
   "L1::evict_normal L1::evict_first L1::evict_last L1::evict_unchanged L1::no_allocate " \
   "L2::cache_hint L2::64B L2::128B L2::256B "
 #define WARPSIM_UPDATE "and or xor add inc dec min max noftz L2::cache_hint "

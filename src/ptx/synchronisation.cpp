@@ -21,7 +21,8 @@ class Analysis {
         if (!result_is_used(instruction)) return false;
         const std::optional<int64_t> operand = constant_value(instruction.src[1], uses_);
         // A compare-and-swap against a computed value is an update being retried, not a lock.
-        return instruction.has("exch") || (instruction.has("cas") ? operand.has_value() : operand == 0);
+        return instruction.has("exch") ||
+               (instruction.has("cas") ? operand.has_value() : operand == 0);
       }
       default: return false;
     }

@@ -13,21 +13,41 @@ struct TypeInfo {
 
 // Each table is in the order of its enum.
 constexpr auto kTypes = std::to_array<TypeInfo>(
-    {{"", 0},      {"pred", 1},    {"b1", 1},      {"b8", 8},   {"b16", 16},   {"b32", 32},
-     {"b64", 64},  {"b128", 128},  {"u2", 2},      {"u4", 4},   {"u8", 8},     {"u16", 16},
-     {"u32", 32},  {"u64", 64},    {"u16x2", 32},  {"s2", 2},   {"s4", 4},     {"s8", 8},
-     {"s16", 16},  {"s32", 32},    {"s64", 64},    {"s16x2", 32}, {"e4m3", 8}, {"e5m2", 8},
-     {"e4m3x2", 16}, {"e5m2x2", 16}, {"f16", 16},  {"f16x2", 32}, {"bf16", 16}, {"bf16x2", 32},
-     {"tf32", 32}, {"f32", 32},    {"f64", 64}});
+    {{"", 0},        {"pred", 1},    {"b1", 1},     {"b8", 8},     {"b16", 16},  {"b32", 32},
+     {"b64", 64},    {"b128", 128},  {"u2", 2},     {"u4", 4},     {"u8", 8},    {"u16", 16},
+     {"u32", 32},    {"u64", 64},    {"u16x2", 32}, {"s2", 2},     {"s4", 4},    {"s8", 8},
+     {"s16", 16},    {"s32", 32},    {"s64", 64},   {"s16x2", 32}, {"e4m3", 8},  {"e5m2", 8},
+     {"e4m3x2", 16}, {"e5m2x2", 16}, {"f16", 16},   {"f16x2", 32}, {"bf16", 16}, {"bf16x2", 32},
+     {"tf32", 32},   {"f32", 32},    {"f64", 64}});
 
 constexpr auto kSpaces = std::to_array<std::string_view>(
     {"generic", "global", "shared", "local", "const", "param", "call frame"});
 
-constexpr auto kSpecials = std::to_array<std::string_view>(
-    {"%tid", "%ntid", "%ctaid", "%nctaid", "%laneid", "%warpid", "%nwarpid", "%smid", "%nsmid",
-     "%gridid", "%lanemask_eq", "%lanemask_le", "%lanemask_lt", "%lanemask_ge", "%lanemask_gt",
-     "%dynamic_smem_size", "%total_smem_size", "%envreg1", "%envreg2", "%clock", "%clock_hi",
-     "%clock64", "%globaltimer", "%globaltimer_lo", "%globaltimer_hi"});
+constexpr auto kSpecials = std::to_array<std::string_view>({"%tid",
+                                                            "%ntid",
+                                                            "%ctaid",
+                                                            "%nctaid",
+                                                            "%laneid",
+                                                            "%warpid",
+                                                            "%nwarpid",
+                                                            "%smid",
+                                                            "%nsmid",
+                                                            "%gridid",
+                                                            "%lanemask_eq",
+                                                            "%lanemask_le",
+                                                            "%lanemask_lt",
+                                                            "%lanemask_ge",
+                                                            "%lanemask_gt",
+                                                            "%dynamic_smem_size",
+                                                            "%total_smem_size",
+                                                            "%envreg1",
+                                                            "%envreg2",
+                                                            "%clock",
+                                                            "%clock_hi",
+                                                            "%clock64",
+                                                            "%globaltimer",
+                                                            "%globaltimer_lo",
+                                                            "%globaltimer_hi"});
 
 template <typename Enum, typename Table, typename Projection = std::identity>
 std::optional<Enum> position_of(const Table& table, std::string_view name, Projection of = {}) {

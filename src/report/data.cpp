@@ -42,15 +42,23 @@ Json kernel_entry(const stats::KernelResult& kernel, const config::Profile& prof
                {"theoretical", rounded(metrics.theoretical_occupancy)},
                {"blocks_per_sm", kernel.blocks_per_sm},
                {"limit", kernel.occupancy_limit}}},
-             {"l1", {{"sectors", count[l1_sectors]}, {"hit_rate", rounded(metrics.l1_hit_rate)}, {"size_bytes", kernel.l1_bytes}}},
-             {"l2", {{"sectors", count[l2_sectors]}, {"hit_rate", rounded(metrics.l2_hit_rate)}, {"size_bytes", kernel.l2_bytes}}},
+             {"l1",
+              {{"sectors", count[l1_sectors]},
+               {"hit_rate", rounded(metrics.l1_hit_rate)},
+               {"size_bytes", kernel.l1_bytes}}},
+             {"l2",
+              {{"sectors", count[l2_sectors]},
+               {"hit_rate", rounded(metrics.l2_hit_rate)},
+               {"size_bytes", kernel.l2_bytes}}},
              {"dram",
               {{"read_bytes", count[dram_read_bytes]},
                {"write_bytes", count[dram_write_bytes]},
                {"gb_per_s", rounded(metrics.dram_gb_per_s)}}},
              {"bottleneck", timed ? stats::bottleneck(kernel, metrics, profile) : ""}};
-  for (const stats::Utilisation& unit : metrics.utilisation) entry["utilisation"][std::string(unit.key)] = rounded(unit.share);
-  for (const stats::CounterInfo& info : stats::kCounters) entry["counters"][std::string(info.name)] = count[info.counter];
+  for (const stats::Utilisation& unit : metrics.utilisation)
+    entry["utilisation"][std::string(unit.key)] = rounded(unit.share);
+  for (const stats::CounterInfo& info : stats::kCounters)
+    entry["counters"][std::string(info.name)] = count[info.counter];
   return entry;
 }
 
@@ -63,7 +71,8 @@ Json columns_of(const Json& entry) {
     } else if (!value.is_object()) {
       columns[key == "name" ? "kernel" : key] = value;
     } else {
-      for (const auto& item : value.items()) columns[(key == "counters" ? "" : key + "_") + item.key()] = item.value();
+      for (const auto& item : value.items())
+        columns[(key == "counters" ? "" : key + "_") + item.key()] = item.value();
     }
   }
   return columns;
@@ -86,14 +95,13 @@ std::string line(std::vector<std::string> cells) {
 }  // namespace
 
 std::string json(const stats::Results& results, const config::Profile& profile) {
-  Json root{{"schema", kSchema},
-            {"gpu", profile.name},
-            {"timed", results.timed},
-            {"time_us", rounded(stats::microseconds(results.cycles, profile))},
-            {"notes", results.notes},
-            {"kernels", Json::array()},
-            {"copies", Json::array()}};
-  for (const stats::KernelResult& kernel : results.kernels) root["kernels"].push_back(kernel_entry(kernel, profile, results.timed));
+  Json root{
+      {"schema", kSchema},      {"gpu", profile.name},
+      {"timed", results.timed}, {"time_us", rounded(stats::microseconds(results.cycles, profile))},
+      {"notes", results.notes}, {"kernels", Json::array()},
+      {"copies", Json::array()}};
+  for (const stats::KernelResult& kernel : results.kernels)
+    root["kernels"].push_back(kernel_entry(kernel, profile, results.timed));
   for (const stats::CopyResult& copy : results.copies) {
     root["copies"].push_back({{"from_device", copy.from_device},
                               {"to_device", copy.to_device},
@@ -111,7 +119,8 @@ std::string csv_header(const std::vector<std::string>& leading) {
   return line(names);
 }
 
-std::string csv_rows(const stats::Results& results, const config::Profile& profile, const std::vector<std::string>& leading) {
+std::string csv_rows(const stats::Results& results, const config::Profile& profile,
+                     const std::vector<std::string>& leading) {
   std::string text;
   for (const stats::KernelResult& kernel : results.kernels) {
     std::vector<std::string> cells = leading;
@@ -125,7 +134,8 @@ std::string csv_rows(const stats::Results& results, const config::Profile& profi
 
 std::string counter_reference() {
   std::string text = "| Counter | Unit | Meaning |\n|---|---|---|\n";
-  for (const stats::CounterInfo& info : stats::kCounters) text += fmt::format("| `{}` | {} | {} |\n", info.name, info.unit, info.meaning);
+  for (const stats::CounterInfo& info : stats::kCounters)
+    text += fmt::format("| `{}` | {} | {} |\n", info.name, info.unit, info.meaning);
   return text;
 }
 

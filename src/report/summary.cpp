@@ -37,15 +37,17 @@ std::string counted(int64_t number, std::string_view noun, std::string_view plur
   return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : plural);
 }
 
-std::string row(std::string_view label, const std::string& text) { return fmt::format("  {:<12}{}\n", label, text); }
+std::string row(std::string_view label, const std::string& text) {
+  return fmt::format("  {:<12}{}\n", label, text);
+}
 
 std::vector<Section> sections_of(const std::vector<KernelResult>& kernels) {
   std::vector<Section> sections;
   std::map<std::string, size_t> index_of;
   for (const KernelResult& kernel : kernels) {
     const uint64_t distinct = kernels.size() > kMostSeparateLaunches ? 0 : kernel.launch;
-    const std::string key = fmt::format("{} {} {} {} {}", kernel.symbol, kernel.device, kernel.block.text(),
-                                        kernel.shared_bytes, distinct);
+    const std::string key = fmt::format("{} {} {} {} {}", kernel.symbol, kernel.device,
+                                        kernel.block.text(), kernel.shared_bytes, distinct);
     const auto [entry, is_new] = index_of.emplace(key, sections.size());
     if (is_new) {
       sections.push_back({kernel, 1});
@@ -62,25 +64,31 @@ std::vector<Section> sections_of(const std::vector<KernelResult>& kernels) {
 
 std::string heading(const Section& section, bool names_device) {
   const KernelResult& kernel = section.total;
-  const std::string which = section.launches > 1 ? fmt::format("{} launches together; largest grid", grouped(section.launches))
+  const std::string which = section.launches > 1 ? fmt::format("{} launches together; largest grid",
+                                                               grouped(section.launches))
                                                  : fmt::format("launch {}; grid", kernel.launch);
   return fmt::format("\n{:.{}}{}  ({} {}, block {}{})\n", kernel.name, kLongestName,
-                     kernel.name.size() > kLongestName ? "..." : "", which, kernel.grid.text(), kernel.block.text(),
+                     kernel.name.size() > kLongestName ? "..." : "", which, kernel.grid.text(),
+                     kernel.block.text(),
                      names_device ? fmt::format("; GPU {}", kernel.device) : "");
 }
 
 std::string occupancy_rows(const KernelResult& kernel, const stats::Metrics& metrics) {
-  return row("Occupancy", fmt::format("{} achieved, {} possible: {} per SM, limited by {}", percent(metrics.achieved_occupancy),
-                                      percent(metrics.theoretical_occupancy), counted(kernel.blocks_per_sm, "block"),
-                                      kernel.occupancy_limit)) +
-         row("", fmt::format("{} registers per thread{}, {} of shared memory per block", kernel.registers,
-                             kernel.registers_estimated ? " (estimated)" : "", readable_bytes(kernel.shared_bytes)));
+  return row("Occupancy",
+             fmt::format("{} achieved, {} possible: {} per SM, limited by {}",
+                         percent(metrics.achieved_occupancy),
+                         percent(metrics.theoretical_occupancy),
+                         counted(kernel.blocks_per_sm, "block"), kernel.occupancy_limit)) +
+         row("", fmt::format("{} registers per thread{}, {} of shared memory per block",
+                             kernel.registers, kernel.registers_estimated ? " (estimated)" : "",
+                             readable_bytes(kernel.shared_bytes)));
 }
 
 std::string activity_rows(const KernelResult& kernel, const stats::Metrics& metrics) {
   std::vector<std::string> units, stalls;
   for (const stats::Utilisation& unit : metrics.utilisation) {
-    if (unit.share >= 0.005 || unit.key == "issue") units.push_back(fmt::format("{} {}", unit.label, percent(unit.share)));
+    if (unit.share >= 0.005 || unit.key == "issue")
+      units.push_back(fmt::format("{} {}", unit.label, percent(unit.share)));
   }
   for (const stats::CounterInfo& stall : stats::stalls_by_size(kernel.counters)) {
     const double share = ratio(kernel.counters[stall.counter], kernel.counters[warp_cycles]);
@@ -92,63 +100,83 @@ std::string activity_rows(const KernelResult& kernel, const stats::Metrics& metr
   return row("Unit use", join(units)) + row("Stalls", stalls.empty() ? "none" : join(stalls));
 }
 
-std::string memory_rows(const Section& section, const stats::Metrics& metrics, const config::Profile& profile) {
+std::string memory_rows(const Section& section, const stats::Metrics& metrics,
+                        const config::Profile& profile) {
   const KernelResult& kernel = section.total;
   const stats::Counters& count = kernel.counters;
   std::string text;
   if (count[shared_accesses] > 0) {
-    text += row("Shared", fmt::format("{}, {} through the banks, {} from conflicts", counted(count[shared_accesses], "access", "es"),
-                                      counted(count[shared_wavefronts], "pass", "es"), grouped(count[shared_conflicts])));
+    text += row("Shared", fmt::format("{}, {} through the banks, {} from conflicts",
+                                      counted(count[shared_accesses], "access", "es"),
+                                      counted(count[shared_wavefronts], "pass", "es"),
+                                      grouped(count[shared_conflicts])));
   }
-  const std::string warmth = count[warm_bytes] == 0
-                                 ? "the caches started cold"
-                                 : fmt::format("L2 started warm, with {} of it", percent(ratio(count[warm_bytes], count[footprint_bytes])));
-  text += row("Footprint", fmt::format("{}{}; {}", readable_bytes(count[footprint_bytes] / section.launches),
-                                       section.launches > 1 ? " per launch" : "", warmth));
-  text += row("L1", fmt::format("{} of loads hit in {}; {}, {:.1f} per access", percent(metrics.l1_hit_rate),
-                                readable_bytes(kernel.l1_bytes), counted(count[l1_sectors], "sector"),
+  const std::string warmth =
+      count[warm_bytes] == 0
+          ? "the caches started cold"
+          : fmt::format("L2 started warm, with {} of it",
+                        percent(ratio(count[warm_bytes], count[footprint_bytes])));
+  text += row("Footprint",
+              fmt::format("{}{}; {}", readable_bytes(count[footprint_bytes] / section.launches),
+                          section.launches > 1 ? " per launch" : "", warmth));
+  text += row("L1", fmt::format("{} of loads hit in {}; {}, {:.1f} per access",
+                                percent(metrics.l1_hit_rate), readable_bytes(kernel.l1_bytes),
+                                counted(count[l1_sectors], "sector"),
                                 ratio(count[l1_sectors], count[l1_accesses])));
-  text += row("L2", fmt::format("{} hit in {}; {}", percent(metrics.l2_hit_rate), readable_bytes(kernel.l2_bytes),
-                                counted(count[l2_sectors], "sector")));
-  return text + row("DRAM", fmt::format("{} read, {} written; {:.0f} of {:.0f} GB/s", readable_bytes(count[dram_read_bytes]),
-                                        readable_bytes(count[dram_write_bytes]), metrics.dram_gb_per_s,
-                                        profile.peak_dram_bandwidth() / 1e9));
+  text +=
+      row("L2", fmt::format("{} hit in {}; {}", percent(metrics.l2_hit_rate),
+                            readable_bytes(kernel.l2_bytes), counted(count[l2_sectors], "sector")));
+  return text +
+         row("DRAM", fmt::format("{} read, {} written; {:.0f} of {:.0f} GB/s",
+                                 readable_bytes(count[dram_read_bytes]),
+                                 readable_bytes(count[dram_write_bytes]), metrics.dram_gb_per_s,
+                                 profile.peak_dram_bandwidth() / 1e9));
 }
 
 std::string timed_rows(const Section& section, const config::Profile& profile) {
   const KernelResult& kernel = section.total;
   const stats::Metrics metrics(kernel, profile, section.launches);
-  return row("Time", fmt::format("{} cycles, {:.2f} us, of which {} is launch cost", grouped(kernel.cycles), metrics.time_us,
-                                 percent(metrics.launch_share))) +
-         row("Work", fmt::format("{} warp instructions ({} in PTX); IPC {:.2f} per SM; {:.1f} lanes active",
-                                 grouped(kernel.counters[warp_instructions]), grouped(kernel.counters[ptx_warp_instructions]),
-                                 metrics.ipc, metrics.active_lanes)) +
-         occupancy_rows(kernel, metrics) + activity_rows(kernel, metrics) + memory_rows(section, metrics, profile) +
+  return row("Time",
+             fmt::format("{} cycles, {:.2f} us, of which {} is launch cost", grouped(kernel.cycles),
+                         metrics.time_us, percent(metrics.launch_share))) +
+         row("Work",
+             fmt::format("{} warp instructions ({} in PTX); IPC {:.2f} per SM; {:.1f} lanes active",
+                         grouped(kernel.counters[warp_instructions]),
+                         grouped(kernel.counters[ptx_warp_instructions]), metrics.ipc,
+                         metrics.active_lanes)) +
+         occupancy_rows(kernel, metrics) + activity_rows(kernel, metrics) +
+         memory_rows(section, metrics, profile) +
          row("Bottleneck", stats::bottleneck(kernel, metrics, profile));
 }
 
-std::string copy_rows(const std::vector<stats::CopyResult>& copies, const config::Profile& profile) {
+std::string copy_rows(const std::vector<stats::CopyResult>& copies,
+                      const config::Profile& profile) {
   std::string text = copies.empty() ? "" : "\n";
   for (size_t i = 0; i < std::min(copies.size(), kMostCopies); ++i) {
     const stats::CopyResult& copy = copies[i];
     const double time_us = stats::microseconds(copy.cycles, profile);
-    const std::string route = copy.from_device == copy.to_device
-                                  ? fmt::format("within GPU {}", copy.to_device)
-                                  : fmt::format("from GPU {} to GPU {} over {}", copy.from_device, copy.to_device,
-                                                profile.nvlink.links > 0 ? "NVLink" : "PCIe");
-    text += fmt::format("Copy of {} {}: {:.2f} us, {:.1f} GB/s\n", readable_bytes(copy.bytes), route, time_us,
-                        static_cast<double>(copy.bytes) / time_us / 1e3);
+    const std::string route =
+        copy.from_device == copy.to_device
+            ? fmt::format("within GPU {}", copy.to_device)
+            : fmt::format("from GPU {} to GPU {} over {}", copy.from_device, copy.to_device,
+                          profile.nvlink.links > 0 ? "NVLink" : "PCIe");
+    text += fmt::format("Copy of {} {}: {:.2f} us, {:.1f} GB/s\n", readable_bytes(copy.bytes),
+                        route, time_us, static_cast<double>(copy.bytes) / time_us / 1e3);
   }
-  if (copies.size() > kMostCopies) text += fmt::format("--json has the other {} copies.\n", copies.size() - kMostCopies);
+  if (copies.size() > kMostCopies)
+    text += fmt::format("--json has the other {} copies.\n", copies.size() - kMostCopies);
   return text;
 }
 
 }  // namespace
 
 std::string summary(const stats::Results& results, const config::Profile& profile) {
-  std::string text = fmt::format("\nwarpsim on {}: {}, {}\n", profile.name, counted(std::ssize(results.kernels), "launch", "es"),
-                                 results.timed ? fmt::format("{:.2f} us in all, copies included", stats::microseconds(results.cycles, profile))
-                                               : "executed without timing");
+  std::string text =
+      fmt::format("\nwarpsim on {}: {}, {}\n", profile.name,
+                  counted(std::ssize(results.kernels), "launch", "es"),
+                  results.timed ? fmt::format("{:.2f} us in all, copies included",
+                                              stats::microseconds(results.cycles, profile))
+                                : "executed without timing");
   std::vector<Section> sections = sections_of(results.kernels);
   const size_t left_out = sections.size() - std::min(sections.size(), kMostSections);
   if (left_out > 0) {
@@ -157,13 +185,16 @@ std::string summary(const stats::Results& results, const config::Profile& profil
     });
     sections.resize(kMostSections);
   }
-  const bool several_gpus = std::ranges::any_of(results.kernels, [](const KernelResult& k) { return k.device != 0; });
+  const bool several_gpus =
+      std::ranges::any_of(results.kernels, [](const KernelResult& k) { return k.device != 0; });
   for (const Section& section : sections) {
     text += heading(section, several_gpus);
     text += results.timed ? timed_rows(section, profile)
-                          : row("Work", counted(section.total.counters[ptx_warp_instructions], "PTX warp instruction"));
+                          : row("Work", counted(section.total.counters[ptx_warp_instructions],
+                                                "PTX warp instruction"));
   }
-  if (left_out > 0) text += fmt::format("\n--json and --csv have the {} shorter kernels.\n", left_out);
+  if (left_out > 0)
+    text += fmt::format("\n--json and --csv have the {} shorter kernels.\n", left_out);
   text += copy_rows(results.copies, profile);
   if (!results.notes.empty()) text += "\n";
   for (const std::string& note : results.notes) text += fmt::format("Note: {}\n", note);

@@ -10,12 +10,14 @@ constexpr Dim3 kLargestGrid{0x7FFFFFFF, 65535, 65535};
 constexpr Dim3 kLargestBlock{1024, 1024, 64};
 
 bool fits(const Dim3& size, const Dim3& limit) {
-  return std::min({size.x, size.y, size.z}) > 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
+  return std::min({size.x, size.y, size.z}) > 0 && size.x <= limit.x && size.y <= limit.y &&
+         size.z <= limit.z;
 }
 
 }  // namespace
 
-CatalogEntry::CatalogEntry(std::shared_ptr<const ptx::Kernel> linked, const config::Profile& profile, int machine_registers)
+CatalogEntry::CatalogEntry(std::shared_ptr<const ptx::Kernel> linked,
+                           const config::Profile& profile, int machine_registers)
     : kernel(std::move(linked)), profile_(profile), machine_registers_(machine_registers) {
   kernel->require_architecture(profile.architecture, profile.name);
 }
@@ -27,73 +29,97 @@ const lower::Program& CatalogEntry::lowered() {
 
 int CatalogEntry::registers(int64_t threads) {
   if (!registers_are_estimated()) return machine_registers_;
-  return static_cast<int>(std::min<int64_t>(lowered().registers, config::register_budget(profile_, threads, 1)));
+  return static_cast<int>(
+      std::min<int64_t>(lowered().registers, config::register_budget(profile_, threads, 1)));
 }
 
 config::Occupancy CatalogEntry::occupancy(int64_t threads, uint64_t dynamic_shared_bytes) {
-  return config::occupancy(profile_, {threads, registers(threads), static_cast<int64_t>(kernel->shared_bytes(dynamic_shared_bytes))});
+  return config::occupancy(profile_,
+                           {threads, registers(threads),
+                            static_cast<int64_t>(kernel->shared_bytes(dynamic_shared_bytes))});
 }
 
 uint64_t CatalogEntry::wave(const trace::Launch& launch) {
-  return profile_.sm.count * occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes).blocks_per_sm;
+  return profile_.sm.count *
+         occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes)
+             .blocks_per_sm;
 }
 
 void CatalogEntry::check(const trace::Launch& launch, bool cooperative) {
   using Cause = LaunchError::Cause;
   const auto refuse = [&](Cause cause, const std::string& reason) {
-    throw LaunchError(cause, fmt::format("cannot launch {} with grid {} and block {} on {}: {}", kernel->name,
-                                         launch.grid.text(), launch.block.text(), profile_.name, reason));
+    throw LaunchError(
+        cause, fmt::format("cannot launch {} with grid {} and block {} on {}: {}", kernel->name,
+                           launch.grid.text(), launch.block.text(), profile_.name, reason));
   };
   const auto threads = static_cast<int64_t>(launch.block.volume());
   const ptx::LaunchBounds& bounds = kernel->function->bounds;
-  if (!fits(launch.grid, kLargestGrid)) refuse(Cause::shape, "a grid must be from (1,1,1) to " + kLargestGrid.text());
+  if (!fits(launch.grid, kLargestGrid))
+    refuse(Cause::shape, "a grid must be from (1,1,1) to " + kLargestGrid.text());
   if (!fits(launch.block, kLargestBlock) || threads > config::kMaxThreadsPerBlock) {
-    refuse(Cause::shape, fmt::format("a block must have 1 to {} threads, within {}", config::kMaxThreadsPerBlock, kLargestBlock.text()));
+    refuse(Cause::shape, fmt::format("a block must have 1 to {} threads, within {}",
+                                     config::kMaxThreadsPerBlock, kLargestBlock.text()));
   }
   if (bounds.max_threads && launch.block.volume() > bounds.max_threads->volume()) {
-    refuse(Cause::shape, fmt::format("its launch bounds allow {} threads", bounds.max_threads->volume()));
+    refuse(Cause::shape,
+           fmt::format("its launch bounds allow {} threads", bounds.max_threads->volume()));
   }
   if (bounds.required_threads && launch.block != *bounds.required_threads) {
     refuse(Cause::shape, "it was compiled for blocks of " + bounds.required_threads->text());
   }
 
-  const uint64_t shared = kernel->shared_bytes(std::min(launch.dynamic_shared_bytes, uint64_t{1} << 48));
-  const config::Occupancy room = config::occupancy(profile_, {threads, machine_registers_, static_cast<int64_t>(shared)});
+  const uint64_t shared =
+      kernel->shared_bytes(std::min(launch.dynamic_shared_bytes, uint64_t{1} << 48));
+  const config::Occupancy room =
+      config::occupancy(profile_, {threads, machine_registers_, static_cast<int64_t>(shared)});
   if (room.blocks_per_sm > 0) {
     if (!cooperative || launch.grid.volume() <= wave(launch)) return;
-    refuse(Cause::not_resident, fmt::format("a cooperative grid must be resident at once, and {} blocks fit", wave(launch)));
+    refuse(Cause::not_resident,
+           fmt::format("a cooperative grid must be resident at once, and {} blocks fit",
+                       wave(launch)));
   }
   if (room.limit == "shared memory") {
-    refuse(Cause::shared_memory,
-           fmt::format("a block needs {} of shared memory, and can have {}", readable_bytes(shared),
-                       readable_bytes(std::max<int64_t>(0, std::min(profile_.shared.max_per_block, profile_.shared.size - profile_.shared.reserved_per_block)))));
+    refuse(
+        Cause::shared_memory,
+        fmt::format("a block needs {} of shared memory, and can have {}", readable_bytes(shared),
+                    readable_bytes(std::max<int64_t>(
+                        0, std::min(profile_.shared.max_per_block,
+                                    profile_.shared.size - profile_.shared.reserved_per_block)))));
   }
-  refuse(Cause::registers, room.limit == "warps" ? fmt::format("an SM holds only {} warps", profile_.sm.max_warps)
-                                                 : fmt::format("its threads need more than an SM's {} registers", profile_.sm.registers));
+  refuse(Cause::registers, room.limit == "warps"
+                               ? fmt::format("an SM holds only {} warps", profile_.sm.max_warps)
+                               : fmt::format("its threads need more than an SM's {} registers",
+                                             profile_.sm.registers));
 }
 
 uint32_t Catalog::add(trace::ModuleText text) {
-  modules_.push_back({ptx::Module::parse(std::move(text.file), std::move(text.ptx)), std::move(text.registers)});
+  modules_.push_back(
+      {ptx::Module::parse(std::move(text.file), std::move(text.ptx)), std::move(text.registers)});
   return modules_.size() - 1;
 }
 
 std::vector<trace::ModuleText> Catalog::texts() const {
   std::vector<trace::ModuleText> texts;
-  for (const Loaded& module : modules_) texts.push_back({module.parsed->file, module.parsed->source, module.registers});
+  for (const Loaded& module : modules_)
+    texts.push_back({module.parsed->file, module.parsed->source, module.registers});
   return texts;
 }
 
 CatalogEntry& Catalog::kernel(uint32_t module, const std::string& name) {
   Loaded& loaded = modules_[module];
-  if (const auto known = loaded.kernels.find(name); known != loaded.kernels.end()) return known->second;
+  if (const auto known = loaded.kernels.find(name); known != loaded.kernels.end())
+    return known->second;
   const ptx::Function& function = loaded.parsed->find_kernel(name);
   const std::string symbol(function.name);
   if (symbol != name) return kernel(module, symbol);
   int registers = 0;
-  if (const auto built = loaded.registers.find(static_cast<int>(profile_.architecture)); built != loaded.registers.end()) {
+  if (const auto built = loaded.registers.find(static_cast<int>(profile_.architecture));
+      built != loaded.registers.end()) {
     registers = built->second.contains(symbol) ? built->second.at(symbol) : 0;
   }
-  return loaded.kernels.try_emplace(symbol, ptx::Kernel::build(loaded.parsed, function), profile_, registers).first->second;
+  return loaded.kernels
+      .try_emplace(symbol, ptx::Kernel::build(loaded.parsed, function), profile_, registers)
+      .first->second;
 }
 
 }  // namespace warpsim::sim

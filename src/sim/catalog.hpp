@@ -25,7 +25,8 @@ class LaunchError : public Error {
 /// A kernel as one GPU sees it. Lowering waits until something needs it.
 class CatalogEntry {
  public:
-  CatalogEntry(std::shared_ptr<const ptx::Kernel> linked, const config::Profile& profile, int machine_registers);
+  CatalogEntry(std::shared_ptr<const ptx::Kernel> linked, const config::Profile& profile,
+               int machine_registers);
 
   const std::shared_ptr<const ptx::Kernel> kernel;
 

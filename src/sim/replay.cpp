@@ -10,13 +10,15 @@ namespace {
 /// Cuts `batch` after its `allowed`th launch, and takes its launches off `allowed`.
 void keep_launches(trace::Batch& batch, uint64_t& allowed) {
   size_t kept = 0;
-  for (; kept < batch.size() && allowed > 0; ++kept) allowed -= batch[kept].kind == trace::Command::Kind::launch ? 1 : 0;
+  for (; kept < batch.size() && allowed > 0; ++kept)
+    allowed -= batch[kept].kind == trace::Command::Kind::launch ? 1 : 0;
   batch.resize(kept);
 }
 
 }  // namespace
 
-std::vector<std::string> changed_observations(const trace::Observations& observed, const config::Profile& profile) {
+std::vector<std::string> changed_observations(const trace::Observations& observed,
+                                              const config::Profile& profile) {
   std::vector<std::string> changes;
   for (const auto& [key, recorded] : observed.values) {
     const std::string now = config::find_key(key).get(profile);
@@ -35,9 +37,12 @@ stats::Results replay(const trace::TraceReader& reader, Options options) {
   stats::Results results;
   results.notes = manifest.observed.notes;
   if (manifest.observed.clocks) results.notes.emplace_back(kCountedClocksNote);
-  if (const auto changes = changed_observations(manifest.observed, options.profile); !changes.empty()) {
-    results.notes.push_back(fmt::format("the trace was recorded on {}, and its execution saw {}; the program might run differently here.",
-                                        manifest.gpu, join(changes)));
+  if (const auto changes = changed_observations(manifest.observed, options.profile);
+      !changes.empty()) {
+    results.notes.push_back(
+        fmt::format("the trace was recorded on {}, and its execution saw {}; the program might run "
+                    "differently here.",
+                    manifest.gpu, join(changes)));
   }
   Timer timer(options, catalog, results);
   for (size_t index = 0; index < manifest.batches.size(); ++index) {

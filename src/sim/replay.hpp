@@ -9,7 +9,8 @@ namespace warpsim::sim {
 stats::Results replay(const trace::TraceReader& reader, Options options);
 
 /// The keys that the recorded program saw and that have another value in `profile`.
-std::vector<std::string> changed_observations(const trace::Observations& observed, const config::Profile& profile);
+std::vector<std::string> changed_observations(const trace::Observations& observed,
+                                              const config::Profile& profile);
 
 /// The note for results of a program whose clocks were not modelled.
 constexpr std::string_view kCountedClocksNote =

@@ -31,8 +31,12 @@ class Session::State {
         progress(options.shows_progress),
         last_command(options.gpus) {
     const config::Profile& profile = options.profile;
-    machine = {static_cast<int>(profile.sm.count), static_cast<int>(profile.sm.max_warps), profile.clock.core,
-               static_cast<int>(profile.tensor.group), static_cast<int>(profile.tensor.fraction_bits), warn};
+    machine = {static_cast<int>(profile.sm.count),
+               static_cast<int>(profile.sm.max_warps),
+               profile.clock.core,
+               static_cast<int>(profile.tensor.group),
+               static_cast<int>(profile.tensor.fraction_bits),
+               warn};
     results.timed = options.is_timed();
     if (results.timed) timer.emplace(options, catalog, results, listener);
     if (!options.trace_file.empty()) writer.emplace(options.trace_file);
@@ -44,7 +48,8 @@ class Session::State {
     last = batch.size();
     batch.push_back(std::move(command));
     tasks.push_back(std::move(task));
-    if (batch.size() % kLongQueue == 0 && std::ranges::none_of(tasks, &exec::Task::polls)) run_batch();
+    if (batch.size() % kLongQueue == 0 && std::ranges::none_of(tasks, &exec::Task::polls))
+      run_batch();
   }
 
   void run_batch() {
@@ -73,24 +78,35 @@ class Session::State {
   void observe_kernel(const ptx::Kernel& kernel) {
     const auto any = [&](auto&& test) { return std::ranges::any_of(kernel.instructions, test); };
     if (kernel.polls || kernel.shares_work) observe_occupancy();
-    if (any([](const ptx::Instruction& i) { return i.opcode == ptx::Opcode::mma || i.has("mma"); })) {
+    if (any([](const ptx::Instruction& i) {
+          return i.opcode == ptx::Opcode::mma || i.has("mma");
+        })) {
       for (const char* key : {"tensor.group", "tensor.fraction_bits"}) observe(key);
     }
-    if (any([](const ptx::Instruction& i) { return i.reads(ptx::Special::smid) || i.reads(ptx::Special::nsmid); })) observe("sm.count");
-    if (any([](const ptx::Instruction& i) { return i.reads(ptx::Special::nwarpid); })) observe("sm.max_warps");
+    if (any([](const ptx::Instruction& i) {
+          return i.reads(ptx::Special::smid) || i.reads(ptx::Special::nsmid);
+        }))
+      observe("sm.count");
+    if (any([](const ptx::Instruction& i) { return i.reads(ptx::Special::nwarpid); }))
+      observe("sm.max_warps");
     observed.clocks |= kernel.reads_clock;
   }
 
   void observe_occupancy() {
-    for (const char* key : {"sm.count", "sm.max_warps", "sm.max_blocks", "sm.registers", "shared.size"}) observe(key);
+    for (const char* key :
+         {"sm.count", "sm.max_warps", "sm.max_blocks", "sm.registers", "shared.size"})
+      observe(key);
   }
 
-  void observe(std::string_view key) { observed.values[std::string(key)] = config::find_key(key).get(options.profile); }
+  void observe(std::string_view key) {
+    observed.values[std::string(key)] = config::find_key(key).get(options.profile);
+  }
 
   uint64_t grid_barrier(int device) {
     uint64_t& address = grid_barriers[device];
     if (address != 0) return address;
-    const exec::Allocation* allocation = memory.allocate(device, kGridBarrierBytes, "the grid barrier");
+    const exec::Allocation* allocation =
+        memory.allocate(device, kGridBarrierBytes, "the grid barrier");
     if (allocation == nullptr) fail("GPU {} has no memory left for a grid barrier", device);
     return address = allocation->address;
   }
@@ -142,18 +158,22 @@ void Session::note(std::string_view text) {
 
 /// Only pointers among the arguments can be seen without slowing every access down.
 void Session::note_remote_pointers(int device, std::string_view parameters) {
-  for (size_t offset = 0; offset + sizeof(uint64_t) <= parameters.size(); offset += sizeof(uint64_t)) {
+  for (size_t offset = 0; offset + sizeof(uint64_t) <= parameters.size();
+       offset += sizeof(uint64_t)) {
     uint64_t address = 0;
     std::memcpy(&address, &parameters[offset], sizeof address);
     const exec::Allocation* target = memory().find(address);
     if (target == nullptr || target->kind == exec::Allocation::Kind::managed) continue;
     if (target->kind != exec::Allocation::Kind::device || target->device != device) {
-      note("kernels were given host or peer memory, which is timed as their own GPU's; the links are not modelled for loads and stores.");
+      note(
+          "kernels were given host or peer memory, which is timed as their own GPU's; the links "
+          "are not modelled for loads and stores.");
     }
   }
 }
 
-void Session::launch(int device, const trace::Launch& launch, std::string parameters, bool cooperative) {
+void Session::launch(int device, const trace::Launch& launch, std::string parameters,
+                     bool cooperative) {
   State& state = *state_;
   CatalogEntry& entry = state.catalog.kernel(launch.module, launch.kernel);
   const ptx::Kernel& kernel = *entry.kernel;
@@ -168,7 +188,8 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
   stats::KernelResult result = describe_launch(command, kernel, ++state.launches);
   const bool selected = state.selection.has(result.launch, result.name);
   const bool lockstep = kernel.reads_clock && state.timer && selected;
-  if (kernel.reads_clock && state.timer && !selected) note("clocks counted instructions in the launches that were not timed.");
+  if (kernel.reads_clock && state.timer && !selected)
+    note("clocks counted instructions in the launches that were not timed.");
   const uint64_t wave = kernel.polls || kernel.shares_work || lockstep ? entry.wave(launch) : 1;
   parameters.resize(ptx::lay_out(kernel.function->parameters).back());
   exec::LaunchState launch_state{.program = &program,
@@ -182,26 +203,33 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
                                  .tracing = state.timer || state.writer};
 
   exec::Task task{.polls = kernel.polls, .lockstep = lockstep};
-  task.start = [&state, &variables, shared = std::make_shared<exec::LaunchState>(std::move(launch_state)), wave,
+  task.start = [&state, &variables,
+                shared = std::make_shared<exec::LaunchState>(std::move(launch_state)), wave,
                 lockstep](exec::Signals* signals) {
     shared->signals = signals;
-    return std::make_unique<exec::KernelRun>(std::move(*shared), variables,
-                                             exec::KernelRun::Options{wave, lockstep, state.counted_cycle, &*state.store});
+    return std::make_unique<exec::KernelRun>(
+        std::move(*shared), variables,
+        exec::KernelRun::Options{wave, lockstep, state.counted_cycle, &*state.store});
   };
   task.finish = [&state, selected, result = std::move(result)](const exec::KernelRun* run) mutable {
     state.counted_cycle = std::max(state.counted_cycle, run->counted_cycle());
     if (state.timer || !selected) return;
-    result.counters[stats::Counter::ptx_warp_instructions] = static_cast<int64_t>(run->instructions());
+    result.counters[stats::Counter::ptx_warp_instructions] =
+        static_cast<int64_t>(run->instructions());
     state.results.add(result);
     if (state.listener) state.listener(result);
   };
   state.enqueue(std::move(command), std::move(task));
 }
 
-void Session::copy(int device, const trace::Transfer& transfer, std::function<void()> move_bytes, Command::Kind kind) {
+void Session::copy(int device, const trace::Transfer& transfer, std::function<void()> move_bytes,
+                   Command::Kind kind) {
   // A copy between GPUs is the sender's work, and keeps its place in both queues.
-  const bool between_gpus = transfer.from_device != trace::kHost && transfer.to_device != trace::kHost;
-  const int owner = between_gpus ? transfer.from_device : transfer.to_device != trace::kHost ? transfer.to_device : device;
+  const bool between_gpus =
+      transfer.from_device != trace::kHost && transfer.to_device != trace::kHost;
+  const int owner = between_gpus                         ? transfer.from_device
+                    : transfer.to_device != trace::kHost ? transfer.to_device
+                                                         : device;
   std::set<int> others{device, transfer.from_device, transfer.to_device};
   others.erase(owner);
   others.erase(trace::kHost);
@@ -213,14 +241,18 @@ void Session::copy(int device, const trace::Transfer& transfer, std::function<vo
 
 std::shared_ptr<const Session::Marker> Session::mark(int device) {
   State& state = *state_;
-  auto marker = std::make_shared<Marker>(Marker{state.batches, static_cast<uint32_t>(state.batch.size())});
+  auto marker =
+      std::make_shared<Marker>(Marker{state.batches, static_cast<uint32_t>(state.batch.size())});
   state.markers.push_back(marker);
-  state.enqueue({.device = device}, {.finish = [&state, marker](const exec::KernelRun*) { marker->cycle = state.counted_cycle; }});
+  state.enqueue({.device = device}, {.finish = [&state, marker](const exec::KernelRun*) {
+                  marker->cycle = state.counted_cycle;
+                }});
   return marker;
 }
 
 void Session::wait_for(int device, const Marker& marker) {
-  if (marker.batch == state_->batches) state_->enqueue({.device = device, .after = {marker.command}}, {});
+  if (marker.batch == state_->batches)
+    state_->enqueue({.device = device, .after = {marker.command}}, {});
 }
 
 stats::Results Session::finish() {

@@ -29,7 +29,8 @@ class Session {
 
   /// `parameters` holds the kernel's arguments, laid out as ptx::lay_out says. A cooperative
   /// launch must fit on the GPU at once, and gets a barrier for its grid.
-  void launch(int device, const trace::Launch& launch, std::string parameters, bool cooperative = false);
+  void launch(int device, const trace::Launch& launch, std::string parameters,
+              bool cooperative = false);
   /// `move_bytes` does the work, when the command's turn comes. A fill has no source.
   void copy(int device, const trace::Transfer& transfer, std::function<void()> move_bytes,
             trace::Command::Kind kind = trace::Command::Kind::copy);

@@ -4,7 +4,8 @@ namespace warpsim::sim {
 
 using trace::Command;
 
-Selection::Selection(const Options& options) : first_(options.first_launch), last_(options.last_launch) {
+Selection::Selection(const Options& options)
+    : first_(options.first_launch), last_(options.last_launch) {
   if (options.kernel_pattern.empty()) return;
   try {
     pattern_.emplace(options.kernel_pattern);
@@ -17,23 +18,32 @@ bool Selection::has(uint64_t launch, const std::string& name) const {
   return launch >= first_ && launch <= last_ && (!pattern_ || std::regex_search(name, *pattern_));
 }
 
-stats::KernelResult describe_launch(const Command& command, const ptx::Kernel& kernel, uint64_t number) {
+stats::KernelResult describe_launch(const Command& command, const ptx::Kernel& kernel,
+                                    uint64_t number) {
   const trace::Launch& launch = command.launch;
-  return {number, kernel.name, launch.kernel, command.device, launch.grid, launch.block,
+  return {number,
+          kernel.name,
+          launch.kernel,
+          command.device,
+          launch.grid,
+          launch.block,
           kernel.shared_bytes(launch.dynamic_shared_bytes)};
 }
 
-Timer::Timer(const Options& options, Catalog& catalog, stats::Results& results, KernelListener listener)
+Timer::Timer(const Options& options, Catalog& catalog, stats::Results& results,
+             KernelListener listener)
     : profile_(options.profile),
       catalog_(catalog),
       results_(results),
       listener_(std::move(listener)),
       selection_(options),
       progress_(options.shows_progress),
-      system_(profile_, {options.gpus, options.threads, options.window > 0 ? options.window : timing::kNever,
-                         options.flush_caches, [this](size_t command, uint64_t blocks) {
-                           progress_.show(planned_[command].name, blocks, planned_[command].grid.volume(), "blocks");
-                         }}) {}
+      system_(profile_,
+              {options.gpus, options.threads, options.window > 0 ? options.window : timing::kNever,
+               options.flush_caches, [this](size_t command, uint64_t blocks) {
+                 progress_.show(planned_[command].name, blocks, planned_[command].grid.volume(),
+                                "blocks");
+               }}) {}
 
 timing::LaunchPlan Timer::plan(const Command& command, stats::KernelResult& result) {
   const trace::Launch& launch = command.launch;
@@ -64,8 +74,10 @@ std::vector<timing::Cycle> Timer::run(const trace::Batch& batch, trace::BlockSou
     ends[timing.command] = timing.end;
     const Command& command = batch[timing.command];
     const trace::Transfer& transfer = command.transfer;
-    if (transfer.from_device != trace::kHost && transfer.to_device != trace::kHost && transfer.bytes > 0) {
-      results_.copies.push_back({transfer.from_device, transfer.to_device, transfer.bytes, timing.start, timing.end - timing.start});
+    if (transfer.from_device != trace::kHost && transfer.to_device != trace::kHost &&
+        transfer.bytes > 0) {
+      results_.copies.push_back({transfer.from_device, transfer.to_device, transfer.bytes,
+                                 timing.start, timing.end - timing.start});
     }
     if (command.kind != Command::Kind::launch || !plans[timing.command].is_timed) return;
     stats::KernelResult& result = planned_[timing.command];

@@ -22,13 +22,15 @@ class Selection {
 };
 
 /// What can be said of a launch without timing it.
-stats::KernelResult describe_launch(const trace::Command& command, const ptx::Kernel& kernel, uint64_t number);
+stats::KernelResult describe_launch(const trace::Command& command, const ptx::Kernel& kernel,
+                                    uint64_t number);
 
 /// Times batches of commands, whether they are being executed or come from a file, so that both
 /// give the same numbers.
 class Timer {
  public:
-  Timer(const Options& options, Catalog& catalog, stats::Results& results, KernelListener listener = {});
+  Timer(const Options& options, Catalog& catalog, stats::Results& results,
+        KernelListener listener = {});
 
   /// Returns the cycle at which each command ended.
   std::vector<timing::Cycle> run(const trace::Batch& batch, trace::BlockSource& source);

@@ -14,8 +14,10 @@ std::string saturated(const Utilisation& busiest, const Counters& count) {
   const double percent = 100 * busiest.share;
   if (busiest.key == "dram") return fmt::format("DRAM bandwidth, at {:.0f}% of its peak.", percent);
   if (busiest.key == "l2") return fmt::format("L2 bandwidth, at {:.0f}% of its peak.", percent);
-  if (busiest.key == "issue") return fmt::format("Instruction issue: the schedulers are {:.0f}% busy.", percent);
-  if (busiest.key != "load_store") return fmt::format("The {} pipeline, which is {:.0f}% busy.", busiest.label, percent);
+  if (busiest.key == "issue")
+    return fmt::format("Instruction issue: the schedulers are {:.0f}% busy.", percent);
+  if (busiest.key != "load_store")
+    return fmt::format("The {} pipeline, which is {:.0f}% busy.", busiest.label, percent);
 
   std::string cause;
   const double sectors = ratio(count[Counter::l1_sectors], count[Counter::l1_accesses]);
@@ -43,18 +45,32 @@ std::string_view waiting_for(Counter stall) {
 
 }  // namespace
 
-std::string bottleneck(const KernelResult& kernel, const Metrics& metrics, const config::Profile& profile) {
+std::string bottleneck(const KernelResult& kernel, const Metrics& metrics,
+                       const config::Profile& profile) {
   if (metrics.launch_share > 0.5) {
-    return fmt::format("Launch cost: the kernel is so short that it is {:.0f}% of the time.", 100 * metrics.launch_share);
+    return fmt::format("Launch cost: the kernel is so short that it is {:.0f}% of the time.",
+                       100 * metrics.launch_share);
   }
-  const Utilisation& busiest = *std::ranges::max_element(metrics.utilisation, {}, &Utilisation::share);
+  const Utilisation& busiest =
+      *std::ranges::max_element(metrics.utilisation, {}, &Utilisation::share);
   if (busiest.share >= kSaturated) return saturated(busiest, kernel.counters);
 
   const Counter stall = stalls_by_size(kernel.counters).front().counter;
-  const std::string waits = fmt::format("warps wait for {} {:.0f}% of the time", waiting_for(stall),
-                                        100 * ratio(kernel.counters[stall], kernel.counters[Counter::warp_cycles]));
+  const std::string waits =
+      fmt::format("warps wait for {} {:.0f}% of the time", waiting_for(stall),
+                  100 * ratio(kernel.counters[stall], kernel.counters[Counter::warp_cycles]));
   if (kernel.grid.volume() < static_cast<uint64_t>(profile.sm.count)) {
-    return fmt::format("Too few blocks: {} of {} SMs have work, and {}.", kernel.grid.volume(), profile.sm.count, waits);
+    return fmt::format("Too few blocks: {} of {} SMs have work, and {}.", kernel.grid.volume(),
+                       profile.sm.count, waits);
+  }
+  // Shares are of all SMs all the time, so an uneven last wave hides a unit that is saturated.
+  const double working =
+      ratio(kernel.counters[Counter::sm_active_cycles], kernel.cycles * profile.sm.count);
+  if (busiest.key != "dram" && busiest.key != "l2" && busiest.share >= kSaturated * working) {
+    return fmt::format(
+        "{} SMs have work only {:.0f}% of the time.",
+        saturated({busiest.key, busiest.label, busiest.share / working}, kernel.counters),
+        100 * working);
   }
   return fmt::format("Latency: no unit is saturated, and {}.", waits);
 }

@@ -25,25 +25,28 @@ Metrics::Metrics(const KernelResult& kernel, const config::Profile& profile, int
   dram_gb_per_s = ratio(dram_bytes, kernel.cycles) * static_cast<double>(profile.clock.core) / 1e9;
 
   const int64_t sm_cycles = working * profile.sm.count;
-  const auto of_sub_cores = [&](Counter counter) { return ratio(count[counter], sm_cycles * profile.sm.sub_cores); };
-  utilisation = {
-      {"issue", "issue", of_sub_cores(issue_cycles)},
-      {"fp32", "FP32", of_sub_cores(busy_fp32)},
-      {"integer", "INT", of_sub_cores(busy_integer)},
-      {"fp64", "FP64", of_sub_cores(busy_fp64)},
-      {"half", "half2", of_sub_cores(busy_half)},
-      {"sfu", "SFU", of_sub_cores(busy_sfu)},
-      {"tensor", "Tensor Core", of_sub_cores(busy_tensor)},
-      {"load_store", "load/store", ratio(count[busy_load_store], sm_cycles)},
-      {"l2", "L2", ratio(count[busy_l2], working * profile.l2.slices)},
-      {"dram", "DRAM",
-       ratio(dram_bytes, working) * static_cast<double>(profile.clock.core) / profile.peak_dram_bandwidth()}};
+  const auto of_sub_cores = [&](Counter counter) {
+    return ratio(count[counter], sm_cycles * profile.sm.sub_cores);
+  };
+  utilisation = {{"issue", "issue", of_sub_cores(issue_cycles)},
+                 {"fp32", "FP32", of_sub_cores(busy_fp32)},
+                 {"integer", "INT", of_sub_cores(busy_integer)},
+                 {"fp64", "FP64", of_sub_cores(busy_fp64)},
+                 {"half", "half2", of_sub_cores(busy_half)},
+                 {"sfu", "SFU", of_sub_cores(busy_sfu)},
+                 {"tensor", "Tensor Core", of_sub_cores(busy_tensor)},
+                 {"load_store", "load/store", ratio(count[busy_load_store], sm_cycles)},
+                 {"l2", "L2", ratio(count[busy_l2], working * profile.l2.slices)},
+                 {"dram", "DRAM",
+                  ratio(dram_bytes, working) * static_cast<double>(profile.clock.core) /
+                      profile.peak_dram_bandwidth()}};
 }
 
 std::vector<CounterInfo> stalls_by_size(const Counters& counters) {
   std::vector<CounterInfo> stalls;
   std::ranges::copy_if(kCounters, std::back_inserter(stalls), is_stall, &CounterInfo::counter);
-  std::ranges::stable_sort(stalls, std::greater(), [&](const CounterInfo& stall) { return counters[stall.counter]; });
+  std::ranges::stable_sort(stalls, std::greater(),
+                           [&](const CounterInfo& stall) { return counters[stall.counter]; });
   return stalls;
 }
 

@@ -38,7 +38,8 @@ struct Metrics {
 };
 
 /// One sentence on what limits the kernel.
-std::string bottleneck(const KernelResult& kernel, const Metrics& metrics, const config::Profile& profile);
+std::string bottleneck(const KernelResult& kernel, const Metrics& metrics,
+                       const config::Profile& profile);
 
 /// The stall counters, largest first.
 std::vector<CounterInfo> stalls_by_size(const Counters& counters);

@@ -43,7 +43,8 @@ struct Results {
 
   /// Launches on different GPUs can finish in any order.
   void add(const KernelResult& kernel) {
-    kernels.insert(std::ranges::upper_bound(kernels, kernel.launch, {}, &KernelResult::launch), kernel);
+    kernels.insert(std::ranges::upper_bound(kernels, kernel.launch, {}, &KernelResult::launch),
+                   kernel);
   }
 };
 

@@ -32,10 +32,13 @@ Sweep::Sweep(const std::vector<std::string>& variations, sim::Options options)
   for (const std::string& variation : variations) {
     const size_t equals = variation.find('=');
     const std::vector<std::string> values = split(variation.substr(equals + 1), ",");
-    if (equals == std::string::npos || values.empty()) fail("--vary '{}' is not of the form KEY=A,B,C", variation);
+    if (equals == std::string::npos || values.empty())
+      fail("--vary '{}' is not of the form KEY=A,B,C", variation);
     const config::Key& key = config::find_key(variation.substr(0, equals));
-    if (std::ranges::find(keys_, key.name) != keys_.end()) fail("--vary names '{}' twice", key.name);
-    if (points_.size() * values.size() > kMostPoints) fail("a sweep can have at most {} points", kMostPoints);
+    if (std::ranges::find(keys_, key.name) != keys_.end())
+      fail("--vary names '{}' twice", key.name);
+    if (points_.size() * values.size() > kMostPoints)
+      fail("a sweep can have at most {} points", kMostPoints);
     keys_.emplace_back(key.name);
 
     std::vector<Point> grid;
@@ -58,7 +61,8 @@ Sweep::Sweep(const std::vector<std::string>& variations, sim::Options options)
 
 std::string Sweep::describe(const Point& point) const {
   std::vector<std::string> settings;
-  for (size_t i = 0; i < keys_.size(); ++i) settings.push_back(fmt::format("{}={}", keys_[i], point.values[i]));
+  for (size_t i = 0; i < keys_.size(); ++i)
+    settings.push_back(fmt::format("{}={}", keys_[i], point.values[i]));
   return join(settings, " ");
 }
 
@@ -85,16 +89,19 @@ Sweep::Outcome Sweep::run(const input::Input& input) const {
     options.profile = points_[index].profile;
     options.threads = 1;
     options.shows_progress = false;
-    const bool executes = can_execute && (observed.clocks || !sim::changed_observations(observed, options.profile).empty());
+    const bool executes =
+        can_execute &&
+        (observed.clocks || !sim::changed_observations(observed, options.profile).empty());
     try {
-      results[index].results = executes ? succeeded(input.run(options, true)) : sim::replay(reader, options);
+      results[index].results =
+          executes ? succeeded(input.run(options, true)) : sim::replay(reader, options);
     } catch (const Error& error) {
       results[index].failure = error.what();
     }
     const std::lock_guard lock(progress_mutex);
     progress.show(input.file().filename().string(), ++finished, points_.size(), "points");
   };
-  tbb::task_arena(options_.threads).execute([&] {
+  tbb::task_arena(std::min(options_.threads, tbb::info::default_concurrency())).execute([&] {
     tbb::parallel_for(size_t{0}, points_.size(), run_point, tbb::simple_partitioner());
   });
   return tabulate(results);
@@ -104,8 +111,9 @@ Sweep::Outcome Sweep::tabulate(const std::vector<PointResult>& results) const {
   size_t width = 0;
   for (const Point& point : points_) width = std::max(width, describe(point).size());
   Outcome outcome{report::csv_header(keys_),
-                  fmt::format("{:<{}}  {:>12}  {:>7}  {:>7}  {:>10}\n", "All launches together", width = std::max<size_t>(width, 21),
-                              "cycles", "L1 hits", "L2 hits", "DRAM read")};
+                  fmt::format("{:<{}}  {:>12}  {:>7}  {:>7}  {:>10}\n", "All launches together",
+                              width = std::max<size_t>(width, 21), "cycles", "L1 hits", "L2 hits",
+                              "DRAM read")};
   std::vector<std::string> notes;
   for (size_t i = 0; i < points_.size(); ++i) {
     const Point& point = points_[i];
@@ -120,9 +128,10 @@ Sweep::Outcome Sweep::tabulate(const std::vector<PointResult>& results) const {
       total.counters += kernel.counters;
     }
     const stats::Metrics metrics(total, point.profile);
-    outcome.table += fmt::format("{:<{}}  {:>12}  {:>6.1f}%  {:>6.1f}%  {:>10}\n", describe(point), width, total.cycles,
-                                 100 * metrics.l1_hit_rate, 100 * metrics.l2_hit_rate,
-                                 readable_bytes(total.counters[stats::Counter::dram_read_bytes]));
+    outcome.table +=
+        fmt::format("{:<{}}  {:>12}  {:>6.1f}%  {:>6.1f}%  {:>10}\n", describe(point), width,
+                    total.cycles, 100 * metrics.l1_hit_rate, 100 * metrics.l2_hit_rate,
+                    readable_bytes(total.counters[stats::Counter::dram_read_bytes]));
     for (const std::string& note : results[i].results.notes) {
       if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
     }

@@ -25,7 +25,7 @@ Cycle earliest_of(const std::vector<Cycle>& cycles) {
 
 class Engine::Workers {
  public:
-  explicit Workers(int threads) : arena_(threads) {}
+  explicit Workers(int threads) : arena_(std::min(threads, tbb::info::default_concurrency())) {}
 
   template <typename Task>
   void run(size_t tasks, const Task& task) {
@@ -63,7 +63,8 @@ void Engine::link(Tier from, Tier to, Cycle latency) {
   direct = std::min(direct, latency);
   for (size_t via = 0; via < kTiers; ++via) {
     for (auto& row : distance_) {
-      for (size_t end = 0; end < kTiers; ++end) row[end] = std::min(row[end], row[via] + distance_[via][end]);
+      for (size_t end = 0; end < kTiers; ++end)
+        row[end] = std::min(row[end], row[via] + distance_[via][end]);
     }
   }
 }
@@ -98,7 +99,8 @@ void Engine::advance(ComponentId id, Cycle end) {
   thread_local MessageSorter sorter;
   Slot& slot = slots_[id];
   const MessageSorter::Due due = sorter.take(shards_, id, now_, end);
-  tiers_[static_cast<size_t>(slot.tier)].next_event[slot.place] = std::min(due.first_left, slot.component->advance(due.messages, end));
+  tiers_[static_cast<size_t>(slot.tier)].next_event[slot.place] =
+      std::min(due.first_left, slot.component->advance(due.messages, end));
   if (!slot.was_active) slot.was_active = true;
 }
 
@@ -115,7 +117,8 @@ void Engine::run_window(size_t tier, Cycle end) {
   for (size_t place = 0; place < state.members.size(); ++place) {
     if (state.next_event[place] >= end) continue;
     const Slot& slot = slots_[state.members[place]];
-    (slot.serial || lockstep_ ? active_serial_ : active_[slot.shard]).push_back(state.members[place]);
+    (slot.serial || lockstep_ ? active_serial_ : active_[slot.shard])
+        .push_back(state.members[place]);
     ++count;
   }
   advance_all(active_serial_, end);
@@ -135,7 +138,8 @@ void Engine::run_window(size_t tier, Cycle end) {
 
 Cycle Engine::horizon(size_t tier) const {
   Cycle end = now_ + (lockstep_ ? kLongestWindow : longest_window_);
-  for (size_t other = 0; other < kTiers; ++other) end = std::min(end, tiers_[other].earliest + distance_[other][tier]);
+  for (size_t other = 0; other < kTiers; ++other)
+    end = std::min(end, tiers_[other].earliest + distance_[other][tier]);
   return end;
 }
 

@@ -25,10 +25,13 @@ Layout::Layout(const config::Profile& gpu, int device)
 
 Tick Layout::period(int64_t hertz) const { return transfer_time(1, static_cast<double>(hertz)); }
 
-Cycle Layout::cycles_in(int64_t picoseconds) const { return to_cycle(ticks_in(picoseconds) + kTicksPerCycle / 2); }
+Cycle Layout::cycles_in(int64_t picoseconds) const {
+  return to_cycle(ticks_in(picoseconds) + kTicksPerCycle / 2);
+}
 
 Tick Layout::transfer_time(double bytes, double bytes_per_second) const {
-  return std::llround(bytes / bytes_per_second * static_cast<double>(profile.clock.core) * kTicksPerCycle);
+  return std::llround(bytes / bytes_per_second * static_cast<double>(profile.clock.core) *
+                      kTicksPerCycle);
 }
 
 }  // namespace warpsim::timing

@@ -7,7 +7,8 @@
 namespace warpsim::timing {
 
 /// Deals numbers out to `count` places, so that each run of `count` numbers fills every place once,
-/// starting from a hashed one. Contiguous data is spread exactly evenly, and strides do not pile up.
+/// starting from a hashed one. Contiguous data is spread exactly evenly, and strides do not pile
+/// up.
 class Interleave {
  public:
   struct Spot {
@@ -47,7 +48,9 @@ class Layout {
   ComponentId slice(size_t index) const { return sm(profile.sm.count) + index; }
   ComponentId controller(size_t index) const { return slice(profile.l2.slices) + index; }
   ComponentId end() const { return controller(controllers()); }
-  int controllers() const { return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels); }
+  int controllers() const {
+    return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels);
+  }
 
   /// SMs and DRAM channels alternate between the partitions. Slices are numbered partition by
   /// partition, and each has a twin at the same place in the other one.
@@ -64,10 +67,13 @@ class Layout {
     return {spot.place, spot.rank * lines_per_chunk_ + line % lines_per_chunk_};
   }
   uint32_t partition_of_controller(uint32_t index) const {
-    return index / static_cast<uint32_t>(profile.dram.pseudo_channels) % static_cast<uint32_t>(profile.l2.partitions);
+    return index / static_cast<uint32_t>(profile.dram.pseudo_channels) %
+           static_cast<uint32_t>(profile.l2.partitions);
   }
   /// The slice in the partition that the line's DRAM belongs to. Writes and atomics end there.
-  uint32_t home_slice(Line line) const { return slice_for(line, partition_of_controller(dram_spot(line).place)); }
+  uint32_t home_slice(Line line) const {
+    return slice_for(line, partition_of_controller(dram_spot(line).place));
+  }
 
   /// A link's two directions share a round trip's cycles.
   struct Link {
@@ -77,7 +83,9 @@ class Layout {
   Cycle nvlink;
 
   Tick period(int64_t hertz) const;
-  Tick ticks_in(int64_t picoseconds) const { return transfer_time(static_cast<double>(picoseconds), 1e12); }
+  Tick ticks_in(int64_t picoseconds) const {
+    return transfer_time(static_cast<double>(picoseconds), 1e12);
+  }
   Cycle cycles_in(int64_t picoseconds) const;
   /// How long `bytes` take at `bytes_per_second`.
   Tick transfer_time(double bytes, double bytes_per_second) const;

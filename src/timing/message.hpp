@@ -14,7 +14,9 @@ using Tick = int64_t;
 constexpr Tick kTicksPerCycle = 4096;
 constexpr Tick to_ticks(Cycle cycle) { return cycle * kTicksPerCycle; }
 /// The cycle in which `tick` falls.
-constexpr Cycle to_cycle(Tick tick) { return static_cast<Cycle>(static_cast<uint64_t>(tick) / kTicksPerCycle); }
+constexpr Cycle to_cycle(Tick tick) {
+  return static_cast<Cycle>(static_cast<uint64_t>(tick) / kTicksPerCycle);
+}
 
 constexpr int kLineBytes = 128;
 constexpr int kSectorBytes = 32;
@@ -70,7 +72,8 @@ struct Message {
   ComponentId from = 0, to = 0;
   Kind kind = Kind::read;
   SectorMask sectors = 0;
-  bool is_data = false;  ///< A kernel's global or local data, not instructions, constants or a copy.
+  bool is_data =
+      false;  ///< A kernel's global or local data, not instructions, constants or a copy.
 };
 
 /// A link or pipeline that serves one thing after another, in order of arrival.

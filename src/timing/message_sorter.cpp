@@ -5,17 +5,21 @@
 namespace warpsim::timing {
 namespace {
 
-bool comes_before(const Message& a, const Message& b) { return (a.arrives << 16 | a.from) < (b.arrives << 16 | b.from); }
+bool comes_before(const Message& a, const Message& b) {
+  return (a.arrives << 16 | a.from) < (b.arrives << 16 | b.from);
+}
 
 }  // namespace
 
 // A counting sort, with about one bucket per message, leaves little for an insertion sort to do.
-MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId receiver, Cycle first, Cycle end) {
+MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId receiver, Cycle first,
+                                       Cycle end) {
   size_t total = 0;
   for (const Mail& mail : shards) total += mail.boxes[receiver].messages.size();
   if (total == 0) return {};
   const auto last = static_cast<uint64_t>(end - first - 1);
-  const int shift = std::max(static_cast<int>(std::bit_width(last)) - static_cast<int>(std::bit_width(total)), 0);
+  const int shift =
+      std::max(static_cast<int>(std::bit_width(last)) - static_cast<int>(std::bit_width(total)), 0);
   const size_t late = (last >> shift) + 1;
   const auto bucket = [&](const Message& message) {
     return message.arrives < end ? static_cast<size_t>(message.arrives - first) >> shift : late;
@@ -37,10 +41,12 @@ MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId recei
     const Message* const left = sorted + place_[late];
     for (const Message& message : messages) sorted[place_[bucket(message)]++] = message;
     messages.assign(left, static_cast<const Message*>(sorted + place_[late]));
-    for (const Message& message : messages) due.first_left = std::min(due.first_left, message.arrives);
+    for (const Message& message : messages)
+      due.first_left = std::min(due.first_left, message.arrives);
   }
   for (size_t i = 1; i < count; ++i) {
-    for (size_t j = i; j > 0 && comes_before(sorted[j], sorted[j - 1]); --j) std::swap(sorted[j], sorted[j - 1]);
+    for (size_t j = i; j > 0 && comes_before(sorted[j], sorted[j - 1]); --j)
+      std::swap(sorted[j], sorted[j - 1]);
   }
   return due;
 }

@@ -23,7 +23,9 @@ class Ring {
   void pop_front() {
     if (++head_ == tail_) head_ = tail_ = 0;  // A short queue then stays in few host cache lines.
   }
-  void prepare() const { preload(items_.data(), std::min<size_t>(empty() ? 4 : tail_ + 4, items_.size()) * sizeof(T)); }
+  void prepare() const {
+    preload(items_.data(), std::min<size_t>(empty() ? 4 : tail_ + 4, items_.size()) * sizeof(T));
+  }
 
  private:
   std::vector<T> items_;

@@ -52,7 +52,9 @@ class BlockTrace {
   bool is_complete() const { return complete_; }
 
   void add_segment(size_t warp, std::span<const Word> words);
-  void add_segment(size_t warp, Segment stored) { warps_[warp].segments.push_back(std::move(stored)); }
+  void add_segment(size_t warp, Segment stored) {
+    warps_[warp].segments.push_back(std::move(stored));
+  }
   /// Takes each warp's last words.
   void complete(std::span<const std::span<const Word>> tails);
 

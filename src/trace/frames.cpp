@@ -15,7 +15,7 @@ constexpr uint64_t kMaxFrameBytes = uint64_t{1} << 31;
 template <typename Container>
 Container decompress(const File& file, const Extent& extent) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                 ZSTD_freeDCtx);
+                                                                                  ZSTD_freeDCtx);
   const std::string frame = file.read(extent.offset, extent.bytes);
   const uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
   constexpr size_t kElement = sizeof(typename Container::value_type);
@@ -53,7 +53,7 @@ void fail_corrupt(const File& file) { fail("{} is truncated or corrupt", file.na
 
 Extent write_frame(File& file, std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                 ZSTD_freeCCtx);
+                                                                                  ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string frame(ZSTD_compressBound(bytes.size()), '\0');
@@ -69,8 +69,9 @@ std::string read_frame(const File& file, const Extent& extent) {
 
 Extent write_items(File& file, std::span<const Word> items) {
   std::vector<Word> words(items.begin(), items.end());
-  recode_bases(words,
-               [](uint64_t base, uint64_t& previous) { return base - std::exchange(previous, base); });
+  recode_bases(words, [](uint64_t base, uint64_t& previous) {
+    return base - std::exchange(previous, base);
+  });
   return write_frame(file, {reinterpret_cast<const char*>(words.data()), items.size_bytes()});
 }
 

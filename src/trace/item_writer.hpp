@@ -18,7 +18,8 @@ class ItemWriter {
   void value(LaneMask lanes, Word value) { *begin(ItemKind::value, 3, 0, lanes) = value; }
 
   void pattern(ptx::Space space, LaneMask lanes, const Pattern& pattern) {
-    Word* out = begin(ItemKind::pattern, 6, static_cast<Word>(space) | pattern.log2_row << 3, lanes);
+    Word* out =
+        begin(ItemKind::pattern, 6, static_cast<Word>(space) | pattern.log2_row << 3, lanes);
     std::memcpy(out, &pattern.base, 8);
     out[2] = pattern.stride;
     out[3] = pattern.row_stride;

@@ -134,7 +134,8 @@ TraceWriter::TraceWriter(const Path& path) : output_(path) {
 void TraceWriter::write_batch(const Batch& batch, BlockSource& source) {
   std::vector<std::vector<BlockGroup>> groups(batch.size());
   for (size_t i = 0; i < batch.size(); ++i) {
-    if (batch[i].kind == Command::Kind::launch) groups[i] = write_launch(batch[i].launch, i, source);
+    if (batch[i].kind == Command::Kind::launch)
+      groups[i] = write_launch(batch[i].launch, i, source);
   }
   manifest_.batches.push_back(batch);
   manifest_.groups.push_back(std::move(groups));
@@ -166,7 +167,8 @@ std::vector<BlockGroup> TraceWriter::write_launch(const Launch& launch, size_t c
     }
     ++grouped;
     if (tails.size() + index.size() >= kGroupWords || i + 1 == launch.grid.volume()) {
-      groups.push_back({std::exchange(grouped, 0), write_frame(file, index), write_items(file, tails)});
+      groups.push_back(
+          {std::exchange(grouped, 0), write_frame(file, index), write_items(file, tails)});
       index.clear();
       tails.clear();
     }

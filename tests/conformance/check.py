@@ -16,8 +16,13 @@ from suite import Suite, load_reference
 
 def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
     inputs = suite.inputs()
-    header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({len(inputs)},), }}".ljust(117) + "\n"
-    launches = "".join(f"  - {{kernel: form{i}, grid: 1, block: {THREADS}, args: [in, out]}}\n" for i in range(len(suite.forms)))
+    header = (
+        f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({len(inputs)},), }}".ljust(117) + "\n"
+    )
+    launches = "".join(
+        f"  - {{kernel: form{i}, grid: 1, block: {THREADS}, args: [in, out]}}\n"
+        for i in range(len(suite.forms))
+    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "suite.ptx").write_text(suite.module())
@@ -27,7 +32,11 @@ def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
             f"launches:\n{launches}outputs:\n  out: {{save: out.npy}}\n"
         )
         # With timing, so that every form is lowered and replayed too.
-        subprocess.run([warpsim, "run", folder / "suite.yaml", "--gpu", "h100"], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [warpsim, "run", folder / "suite.yaml", "--gpu", "h100"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         return suite.results((folder / "out.npy").read_bytes()[-8 * suite.offsets[-1] :])
 
 
@@ -41,7 +50,9 @@ def agrees(form: Form, index: int, got: int, wanted: int) -> bool:
         return False
     if form.domain < abs(as_float(table(kind, 0)[index % THREADS], kind)) < math.inf:
         return True
-    return math.isclose(as_float(got, kind), as_float(wanted, kind), rel_tol=form.relative, abs_tol=form.absolute)
+    return math.isclose(
+        as_float(got, kind), as_float(wanted, kind), rel_tol=form.relative, abs_tol=form.absolute
+    )
 
 
 def main() -> int:
@@ -54,9 +65,13 @@ def main() -> int:
         wrong = [i for i, (got, wanted) in enumerate(pairs) if not agrees(form, i, got, wanted)]
         if wrong:
             failed += 1
-            operands = [hex(table(kind, i)[wrong[0] % THREADS]) for i, kind in enumerate(form.sources[:4])]
+            operands = [
+                hex(table(kind, i)[wrong[0] % THREADS]) for i, kind in enumerate(form.sources[:4])
+            ]
             got, wanted = pairs[wrong[0]]
-            print(f"{form.name}: {len(wrong)} wrong; {' '.join(operands)} gave {got:#x}, not {wanted:#x}")
+            print(
+                f"{form.name}: {len(wrong)} wrong; {' '.join(operands)} gave {got:#x}, not {wanted:#x}"
+            )
     print(f"{len(suite.forms) - failed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -10,7 +10,22 @@ HALVES = ["f16", "f16x2", "bf16", "bf16x2"]
 ROUNDINGS = [".rn", ".rz", ".rm", ".rp"]
 FTZ = ["", ".ftz"]
 SAT = ["", ".sat"]
-FLOAT_TESTS = ["eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"]
+FLOAT_TESTS = [
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "equ",
+    "neu",
+    "ltu",
+    "leu",
+    "gtu",
+    "geu",
+    "num",
+    "nan",
+]
 
 
 @dataclass
@@ -47,7 +62,11 @@ def integer_arithmetic() -> Iterator[Form]:
             wide = f"{kind[0]}{2 * int(kind[1:])}"
             yield Form(f"mul.wide.{kind}", [wide], [kind] * 2)
             yield Form(f"mad.wide.{kind}", [wide], [kind, kind, wide])
-    yield from (plain("add.sat", "s32", 2), plain("sub.sat", "s32", 2), plain("mad.hi.sat", "s32", 3))
+    yield from (
+        plain("add.sat", "s32", 2),
+        plain("sub.sat", "s32", 2),
+        plain("mad.hi.sat", "s32", 3),
+    )
     for kind, half in product(["u32", "s32"], ["lo", "hi"]):
         yield from (plain(f"mul24.{half}", kind, 2), plain(f"mad24.{half}", kind, 3))
     for opcode, a, b in product(["dp4a", "dp2a.lo", "dp2a.hi"], ["u32", "s32"], ["u32", "s32"]):
@@ -69,14 +88,21 @@ def bit_operations() -> Iterator[Form]:
     yield from (Form(f"shr.{kind}", [kind], [kind, "count"]) for kind in INTEGERS)
     for kind in ["b32", "b64"]:
         yield from (Form(f"{opcode}.{kind}", ["u32"], [kind]) for opcode in ["popc", "clz"])
-        yield from (plain("brev", kind, 1), Form(f"bfi.{kind}", [kind], [kind, kind, "count", "count"]))
+        yield from (
+            plain("brev", kind, 1),
+            Form(f"bfi.{kind}", [kind], [kind, kind, "count", "count"]),
+        )
     for kind in WORDS:
         yield Form(f"bfe.{kind}", [kind], [kind, "count", "count"])
-        yield from (Form(f"{opcode}.{kind}", ["u32"], [kind]) for opcode in ["bfind", "bfind.shiftamt"])
+        yield from (
+            Form(f"{opcode}.{kind}", ["u32"], [kind]) for opcode in ["bfind", "bfind.shiftamt"]
+        )
     for mode in ["clamp", "wrap"]:
         yield from (Form(f"shf.{way}.{mode}.b32", ["b32"], ["b32", "b32", "count"]) for way in "lr")
         yield Form(f"bmsk.{mode}.b32", ["b32"], ["count"] * 2)
-        yield from (Form(f"szext.{mode}.{kind}", [kind], [kind, "count"]) for kind in ["u32", "s32"])
+        yield from (
+            Form(f"szext.{mode}.{kind}", [kind], [kind, "count"]) for kind in ["u32", "s32"]
+        )
     for mode in ["", ".f4e", ".b4e", ".rc8", ".ecl", ".ecr", ".rc16"]:
         yield Form(f"prmt.b32{mode}", ["b32"], ["b32"] * 3)
     for truth in [0x1A, 0x96, 0xE8]:
@@ -91,7 +117,9 @@ def float_arithmetic() -> Iterator[Form]:
     for opcode, count in [("add", 2), ("sub", 2), ("mul", 2), ("fma", 3)]:
         for rounding in ROUNDINGS:
             yield plain(opcode + rounding, "f64", count)
-            yield from (plain(opcode + rounding + ftz + sat, "f32", count) for ftz, sat in product(FTZ, SAT))
+            yield from (
+                plain(opcode + rounding + ftz + sat, "f32", count) for ftz, sat in product(FTZ, SAT)
+            )
         for kind in HALVES:
             extras = product(FTZ, SAT) if kind[0] == "f" else [("", "")]
             yield from (plain(f"{opcode}.rn{ftz}{sat}", kind, count) for ftz, sat in extras)
@@ -103,7 +131,11 @@ def float_arithmetic() -> Iterator[Form]:
         for ftz in FTZ if kind[0] == "f" and kind != "f64" else [""]:
             yield from (plain(opcode + ftz, kind, 1) for opcode in ["abs", "neg"])
             extras = [""] if kind == "f64" else ["", ".NaN", ".xorsign.abs"]
-            yield from (plain(opcode + ftz + extra, kind, 2) for opcode in ["min", "max"] for extra in extras)
+            yield from (
+                plain(opcode + ftz + extra, kind, 2)
+                for opcode in ["min", "max"]
+                for extra in extras
+            )
     for kind in ["f32", "f64"]:
         yield plain("copysign", kind, 2)
         for test in ["finite", "infinite", "number", "notanumber", "normal", "subnormal"]:
@@ -127,19 +159,27 @@ def contractions() -> Iterator[Form]:
         }
         for name, code in cases.items():
             results = [kind] * (2 if "d1" in code else 1)
-            yield Form(f"contract {name} {kind}", results, [f"moderate:{kind}"] * 4, product_ + code)
+            yield Form(
+                f"contract {name} {kind}", results, [f"moderate:{kind}"] * 4, product_ + code
+            )
 
 
 def approximations() -> Iterator[Form]:
     ulp = 2.0**-23
     for ftz in FTZ:
         for opcode in ["rcp", "sqrt", "rsqrt", "ex2"]:
-            yield Form(f"{opcode}.approx{ftz}.f32", ["f32"], ["f32"], relative=3 * ulp, absolute=2.0**-147)
+            yield Form(
+                f"{opcode}.approx{ftz}.f32", ["f32"], ["f32"], relative=3 * ulp, absolute=2.0**-147
+            )
         for opcode in ["sin", "cos"]:
-            yield Form(f"{opcode}.approx{ftz}.f32", ["f32"], ["f32"], absolute=2.0**-14.7, domain=314)
+            yield Form(
+                f"{opcode}.approx{ftz}.f32", ["f32"], ["f32"], absolute=2.0**-14.7, domain=314
+            )
         yield Form(f"lg2.approx{ftz}.f32", ["f32"], ["f32"], relative=2 * ulp, absolute=2 * ulp)
         for mode in ["approx", "full"]:
-            yield Form(f"div.{mode}{ftz}.f32", ["f32"], ["f32"] * 2, relative=2 * ulp, absolute=2.0**-147)
+            yield Form(
+                f"div.{mode}{ftz}.f32", ["f32"], ["f32"] * 2, relative=2 * ulp, absolute=2.0**-147
+            )
     yield Form("tanh.approx.f32", ["f32"], ["f32"], relative=2.0**-11)
     yield Form("rsqrt.approx.f64", ["f64"], ["f64"], relative=2.0**-50)
     for opcode in ["rcp", "rsqrt"]:
@@ -180,28 +220,60 @@ def conversions() -> Iterator[Form]:
             yield Form(f"cvt{rounding}i.{whole}.{real}", [whole], [real])
         yield Form(f"cvt{rounding}i.{real}.{real}", [real], [real])
     for rounding in ROUNDINGS:
-        for to, source in [("f32", "f64"), ("f16", "f64"), ("f16", "f32"), ("bf16", "f32"), ("bf16", "f64")]:
+        for to, source in [
+            ("f32", "f64"),
+            ("f16", "f64"),
+            ("f16", "f32"),
+            ("bf16", "f32"),
+            ("bf16", "f64"),
+        ]:
             yield Form(f"cvt{rounding}.{to}.{source}", [to], [source])
         yield Form(f"cvt{rounding}.ftz.f32.f64", ["f32"], ["f64"])
         yield Form(f"cvt{rounding}i.ftz.s32.f32", ["s32"], ["f32"])
-    for name in ["f64.f32", "ftz.f64.f32", "f32.f16", "f64.f16", "f32.bf16", "sat.f32.f32", "ftz.f32.f32", "sat.f64.f64", "rn.sat.f16.f32"]:
+    for name in [
+        "f64.f32",
+        "ftz.f64.f32",
+        "f32.f16",
+        "f64.f16",
+        "f32.bf16",
+        "sat.f32.f32",
+        "ftz.f32.f32",
+        "sat.f64.f64",
+        "rn.sat.f16.f32",
+    ]:
         to, source = name.split(".")[-2:]
         yield Form(f"cvt.{name}", [to], [source])
     for rounding, extra, kind in product([".rn", ".rz"], ["", ".relu", ".satfinite"], HALVES):
         if extra or kind.endswith("x2"):
-            yield Form(f"cvt{rounding}{extra}.{kind}.f32", [kind], ["f32"] * (2 if kind.endswith("x2") else 1))
+            yield Form(
+                f"cvt{rounding}{extra}.{kind}.f32",
+                [kind],
+                ["f32"] * (2 if kind.endswith("x2") else 1),
+            )
     yield from (Form(f"cvt.{mode}.tf32.f32", ["b32"], ["f32"]) for mode in ["rna", "rn", "rz"])
     for kind in ["e4m3x2", "e5m2x2"]:
-        yield from (Form(f"cvt.rn.satfinite{relu}.{kind}.f32", [kind], ["f32"] * 2) for relu in ["", ".relu"])
+        yield from (
+            Form(f"cvt.rn.satfinite{relu}.{kind}.f32", [kind], ["f32"] * 2)
+            for relu in ["", ".relu"]
+        )
         yield Form(f"cvt.rn.satfinite.{kind}.f16x2", [kind], ["f16x2"])
         yield Form(f"cvt.rn.f16x2.{kind}", ["f16x2"], [kind])
     yield from (Form(f"cvt.pack.sat.{kind}.s32", ["b32"], ["s32"] * 2) for kind in ["u16", "s16"])
-    yield from (Form(f"cvt.pack.sat.{kind}.s32.b32", ["b32"], ["s32"] * 3) for kind in ["u8", "s8", "u4", "s2"])
+    yield from (
+        Form(f"cvt.pack.sat.{kind}.s32.b32", ["b32"], ["s32"] * 3)
+        for kind in ["u8", "s8", "u4", "s2"]
+    )
 
 
 def atomics() -> Iterator[Form]:
-    updates = [*product(["add"], ["u32", "s32", "u64", "f32", "f64"]), *product(["min", "max"], WORDS)]
-    updates += [*product(["and", "or", "xor", "exch", "cas"], ["b32", "b64"]), *product(["inc", "dec"], ["u32"])]
+    updates = [
+        *product(["add"], ["u32", "s32", "u64", "f32", "f64"]),
+        *product(["min", "max"], WORDS),
+    ]
+    updates += [
+        *product(["and", "or", "xor", "exch", "cas"], ["b32", "b64"]),
+        *product(["inc", "dec"], ["u32"]),
+    ]
     updates += [("cas", "b16"), *product(["add.noftz"], HALVES)]
     for (update, kind), (space, cell) in product(updates, [("global", "out"), ("shared", "cell")]):
         bits = f"b{kind[-2:]}" if kind[-2] != "x" else "b32"
@@ -219,18 +291,43 @@ def collectives() -> Iterator[Form]:
         yield Form(f"shfl {mode} {limits}", ["b32", "pred"], ["b32", "count"], code)
     sparse = ".reg .pred p; setp.lt.u32 p, s0, 3;"
     for mode in ["all.pred", "any.pred", "uni.pred", "ballot.b32"]:
-        yield Form(f"vote {mode}", [mode.split(".")[1]], ["u32"], f"{sparse} vote.sync.{mode} d0, !p, -1;")
+        yield Form(
+            f"vote {mode}", [mode.split(".")[1]], ["u32"], f"{sparse} vote.sync.{mode} d0, !p, -1;"
+        )
     for kind in ["b32", "b64"]:
         yield Form(f"match any {kind}", ["b32"], [kind], f"match.any.sync.{kind} d0, s0, -1;")
-        yield Form(f"match all {kind}", ["b32", "pred"], [kind], f"match.all.sync.{kind} d0|d1, s0, -1;")
-    for mode in ["add.s32", "min.s32", "min.u32", "max.s32", "max.u32", "and.b32", "or.b32", "xor.b32"]:
+        yield Form(
+            f"match all {kind}", ["b32", "pred"], [kind], f"match.all.sync.{kind} d0|d1, s0, -1;"
+        )
+    for mode in [
+        "add.s32",
+        "min.s32",
+        "min.u32",
+        "max.s32",
+        "max.u32",
+        "and.b32",
+        "or.b32",
+        "xor.b32",
+    ]:
         yield Form(f"redux {mode}", ["b32"], ["b32"], f"redux.sync.{mode} d0, s0, -1;")
     for mode in ["popc.u32", "and.pred", "or.pred"]:
-        yield Form(f"bar.red {mode}", [mode.split(".")[1]], ["u32"], f"{sparse} bar.red.{mode} d0, 0, p;")
+        yield Form(
+            f"bar.red {mode}", [mode.split(".")[1]], ["u32"], f"{sparse} bar.red.{mode} d0, 0, p;"
+        )
     for name in ["laneid", *(f"lanemask_{test}" for test in ["eq", "le", "lt", "ge", "gt"])]:
         yield Form(name, ["u32"], [], f"mov.u32 d0, %{name};")
 
 
 def scalar_forms() -> Iterator[Form]:
-    for family in [integer_arithmetic, bit_operations, float_arithmetic, contractions, approximations, comparisons, conversions, atomics, collectives]:
+    for family in [
+        integer_arithmetic,
+        bit_operations,
+        float_arithmetic,
+        contractions,
+        approximations,
+        comparisons,
+        conversions,
+        atomics,
+        collectives,
+    ]:
         yield from family()

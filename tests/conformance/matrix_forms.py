@@ -25,7 +25,9 @@ def registers(elements: int, kind: str) -> int:
     return elements * ELEMENTS[kind][0] // 1024
 
 
-def mma(shape: tuple[int, int, int], inputs: str, sums: str, suffix: str = "", edges: bool = False) -> Form:
+def mma(
+    shape: tuple[int, int, int], inputs: str, sums: str, suffix: str = "", edges: bool = False
+) -> Form:
     m, n, k = shape
     a, b, c = registers(m * k, inputs), registers(k * n, inputs), registers(m * n, sums)
     name = f"mma.sync.aligned.m{m}n{n}k{k}.row.col.{sums}.{inputs}.{inputs}.{sums}{suffix}"
@@ -34,7 +36,12 @@ def mma(shape: tuple[int, int, int], inputs: str, sums: str, suffix: str = "", e
     if edges:
         for i in (0, a, a + b):
             sources[i] = sources[i].removeprefix("moderate:")
-    return Form(name + (" with edge cases" if edges else ""), ["b64" if sums == "f64" else "b32"] * c, sources, code)
+    return Form(
+        name + (" with edge cases" if edges else ""),
+        ["b64" if sums == "f64" else "b32"] * c,
+        sources,
+        code,
+    )
 
 
 def wmma(shape: tuple[int, int, int], inputs: str, sums: str, layouts: tuple[str, str]) -> Form:
@@ -59,21 +66,40 @@ def wmma(shape: tuple[int, int, int], inputs: str, sums: str, layouts: tuple[str
 
 
 def matrix_forms() -> Iterator[Form]:
-    for k, (inputs, sums), edges in product([8, 16], [("f16", "f16"), ("f16", "f32"), ("bf16", "f32")], [False, True]):
+    for k, (inputs, sums), edges in product(
+        [8, 16], [("f16", "f16"), ("f16", "f32"), ("bf16", "f32")], [False, True]
+    ):
         yield mma((16, 8, k), inputs, sums, edges=edges)
-    yield from (mma((16, 8, k), "tf32", "f32", edges=edges) for k in [4, 8] for edges in [False, True])
+    yield from (
+        mma((16, 8, k), "tf32", "f32", edges=edges) for k in [4, 8] for edges in [False, True]
+    )
     yield mma((8, 8, 4), "f64", "f64")
     for sign, suffix in product("su", ["", ".satfinite"]):
-        yield from (mma(shape, f"{sign}8", "s32", suffix) for shape in [(8, 8, 16), (16, 8, 16), (16, 8, 32)])
-        yield from (mma(shape, f"{sign}4", "s32", suffix) for shape in [(8, 8, 32), (16, 8, 32), (16, 8, 64)])
+        yield from (
+            mma(shape, f"{sign}8", "s32", suffix)
+            for shape in [(8, 8, 16), (16, 8, 16), (16, 8, 32)]
+        )
+        yield from (
+            mma(shape, f"{sign}4", "s32", suffix)
+            for shape in [(8, 8, 32), (16, 8, 32), (16, 8, 64)]
+        )
     for shape, logic in product([(8, 8, 128), (16, 8, 128), (16, 8, 256)], ["and", "xor"]):
         yield mma(shape, "b1", "s32", f".{logic}.popc")
 
     for layouts in [("row", "row"), ("row", "col"), ("col", "row"), ("col", "col")]:
         for shape in [(16, 16, 16), (32, 8, 16), (8, 32, 16)]:
-            for inputs, sums in [("f16", "f16"), ("f16", "f32"), ("bf16", "f32"), ("s8", "s32"), ("u8", "s32")]:
+            for inputs, sums in [
+                ("f16", "f16"),
+                ("f16", "f32"),
+                ("bf16", "f32"),
+                ("s8", "s32"),
+                ("u8", "s32"),
+            ]:
                 yield wmma(shape, inputs, sums, layouts)
-        yield from (wmma((16, 16, 8), "tf32", "f32", layouts), wmma((8, 8, 4), "f64", "f64", layouts))
+        yield from (
+            wmma((16, 16, 8), "tf32", "f32", layouts),
+            wmma((8, 8, 4), "f64", "f64", layouts),
+        )
     yield wmma((8, 8, 32), "s4", "s32", ("row", "col"))
 
     for count, turn in product([1, 2, 4], ["", ".trans"]):

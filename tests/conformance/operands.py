@@ -45,7 +45,9 @@ def random_float(generator: random.Random, name: str, spread: int) -> int:
     bias = (1 << (exponent - 1)) - 1
     spread = min(spread, bias)
     scale = bias - spread + generator.getrandbits(16) % (2 * spread + 1)
-    return (generator.getrandbits(1) << exponent | scale) << fraction | generator.getrandbits(fraction)
+    return (generator.getrandbits(1) << exponent | scale) << fraction | generator.getrandbits(
+        fraction
+    )
 
 
 def value(kind: str, position: int, thread: int, generator: random.Random) -> int:

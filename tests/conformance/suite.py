@@ -20,7 +20,9 @@ def register_type(kind: str) -> str:
 class Suite:
     def __init__(self) -> None:
         self.forms = [*scalar_forms(), *matrix_forms()]
-        self.tables = sorted({(kind, i) for form in self.forms for i, kind in enumerate(form.sources)})
+        self.tables = sorted(
+            {(kind, i) for form in self.forms for i, kind in enumerate(form.sources)}
+        )
         self.offsets = [0]  # Of each form's results, in 64-bit words.
         for form in self.forms:
             self.offsets.append(self.offsets[-1] + len(form.results) * THREADS)
@@ -42,7 +44,9 @@ class Suite:
         for i, kind in enumerate(form.sources):
             lines.append(f".reg .{register_type(kind)} s{i}; .reg .b64 table{i};")
             lines.append(f"add.u64 table{i}, in, {self.tables.index((kind, i)) * TABLE_BYTES};")
-            lines.append(f"mad.wide.u32 at, thread, {4 if kind == 'pred' else width(kind) // 8}, table{i};")
+            lines.append(
+                f"mad.wide.u32 at, thread, {4 if kind == 'pred' else width(kind) // 8}, table{i};"
+            )
             load = f"ld.global.b32 word, [at]; setp.ne.b32 s{i}, word, 0;"
             lines.append(load if kind == "pred" else f"ld.global.{register_type(kind)} s{i}, [at];")
         lines += [f".reg .{register_type(kind)} d{i};" for i, kind in enumerate(form.results)]
@@ -50,7 +54,9 @@ class Suite:
         for i, kind in enumerate(form.results):
             to = f"[out+{8 * THREADS * i}]"
             store = f"selp.b32 word, 1, 0, d{i}; st.global.b32 {to}, word;"
-            lines.append(store if kind == "pred" else f"st.global.{register_type(kind)} {to}, d{i};")
+            lines.append(
+                store if kind == "pred" else f"st.global.{register_type(kind)} {to}, d{i};"
+            )
         return "\n".join([*lines, "ret; }"])
 
     def module(self) -> str:
@@ -59,7 +65,10 @@ class Suite:
 
     def results(self, output: bytes) -> dict[str, list[int]]:
         words = array("Q", output)
-        return {form.name: list(words[self.offsets[i] : self.offsets[i + 1]]) for i, form in enumerate(self.forms)}
+        return {
+            form.name: list(words[self.offsets[i] : self.offsets[i + 1]])
+            for i, form in enumerate(self.forms)
+        }
 
 
 def save_reference(results: dict[str, list[int]], path: Path) -> None:

@@ -1,7 +1,6 @@
 // Measures the values in a profile. It runs unchanged on a card and under warpsim, and prints
 // "name,value,unit" lines. Usage: microbench [GROUP...]
 #include <cuda_fp16.h>
-#include <mma.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -39,12 +38,10 @@ long long fetch_cycles() {
 }
 
 // Each operation is a type with a value and one step that depends on the step before.
-#define OPERATION(Name, Type, ...)                   \
-  struct Name {                                      \
-    using Value = Type;                              \
-    __device__ static void step(Value& x, Value y) { \
-      __VA_ARGS__;                                   \
-    }                                                \
+#define OPERATION(Name, Type, ...)                                  \
+  struct Name {                                                     \
+    using Value = Type;                                             \
+    __device__ static void step(Value& x, Value y) { __VA_ARGS__; } \
   }
 OPERATION(Fp32, float, asm volatile("fma.rn.f32 %0, %0, %1, %1;" : "+f"(x) : "f"(y)));
 OPERATION(Fp64, double, asm volatile("fma.rn.f64 %0, %0, %1, %1;" : "+d"(x) : "d"(y)));
@@ -57,6 +54,11 @@ OPERATION(Divide, float, x = __fdiv_rn(y + 1.0f, x + 1.0f));
 OPERATION(Shuffle, unsigned, x = __shfl_xor_sync(~0u, x, y));
 OPERATION(Barrier, unsigned, __syncthreads());
 
+// A card lets a clock read pass a plain barrier, but not a branch on a barrier's result.
+__device__ void wait_for_block() {
+  if (__syncthreads_count(1) == 0) __trap();
+}
+
 // The first lap fills the instruction caches, and is not timed.
 template <typename Body>
 __device__ void time_laps(long long* out, Body body) {
@@ -64,12 +66,12 @@ __device__ void time_laps(long long* out, Body body) {
 #pragma unroll 1
   for (int lap = 0; lap <= kLaps; ++lap) {
     if (lap == 1) {
-      __syncthreads();
+      wait_for_block();
       start = clock64();
     }
     body();
   }
-  __syncthreads();
+  wait_for_block();
   if (threadIdx.x == 0) *out = clock64() - start;
 }
 
@@ -85,7 +87,8 @@ __global__ void run_chains(long long* out, unsigned* keep, typename Operation::V
 }
 
 // Two lengths of body, so that the loop's own cost cancels.
-double cycles_per_step(const std::function<void()>& shorter, const std::function<void()>& longer, int more_steps) {
+double cycles_per_step(const std::function<void()>& shorter, const std::function<void()>& longer,
+                       int more_steps) {
   shorter();
   const long long base = fetch_cycles();
   longer();
@@ -94,8 +97,10 @@ double cycles_per_step(const std::function<void()>& shorter, const std::function
 
 template <typename Operation, int kChains>
 double time_operation(int threads) {
-  return cycles_per_step([=] { run_chains<Operation, kChains, kUnroll / 2><<<1, threads>>>(cycles, sink, 1); },
-                         [=] { run_chains<Operation, kChains, kUnroll><<<1, threads>>>(cycles, sink, 1); }, kUnroll / 2 * kChains);
+  return cycles_per_step(
+      [=] { run_chains<Operation, kChains, kUnroll / 2><<<1, threads>>>(cycles, sink, 1); },
+      [=] { run_chains<Operation, kChains, kUnroll><<<1, threads>>>(cycles, sink, 1); },
+      kUnroll / 2 * kChains);
 }
 
 template <typename Operation>
@@ -126,35 +131,42 @@ void pipelines() {
   for (const int threads : {32, 256, 1024}) {
     report("barrier." + std::to_string(threads), time_operation<Barrier, 1>(threads), "cycles");
   }
-  report("loop", cycles_per_step([] { short_loop<<<1, 32>>>(cycles, sink, 16); }, [] { short_loop<<<1, 32>>>(cycles, sink, 48); }, 32), "cycles");
+  report("loop",
+         cycles_per_step([] { short_loop<<<1, 32>>>(cycles, sink, 16); },
+                         [] { short_loop<<<1, 32>>>(cycles, sink, 48); }, 32),
+         "cycles");
 }
 
 template <int kChains, int kSteps>
 __global__ void run_tensor(long long* out, unsigned* keep) {
-  using namespace nvcuda::wmma;
-  fragment<matrix_a, 16, 16, 16, half, row_major> a;
-  fragment<matrix_b, 16, 16, 16, half, col_major> b;
-  fragment<accumulator, 16, 16, 16, float> sums[kChains];
-  load_matrix_sync(a, reinterpret_cast<half*>(keep), 16);
-  load_matrix_sync(b, reinterpret_cast<half*>(keep) + 256, 16);
-  for (int i = 0; i < kChains; ++i) fill_fragment(sums[i], i);
+  const unsigned operand = keep[threadIdx.x];
+  float sums[kChains][4];
+  for (int i = 0; i < 4 * kChains; ++i) sums[i / 4][i % 4] = __uint_as_float(keep[i]);
   time_laps(out, [&] {
 #pragma unroll
-    for (int i = 0; i < kSteps * kChains; ++i) mma_sync(sums[i % kChains], a, b, sums[i % kChains]);
+    for (int i = 0; i < kSteps * kChains; ++i) {
+      float* sum = sums[i % kChains];
+      asm volatile(
+          "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, "
+          "{%4,%4}, {%0,%1,%2,%3};"
+          : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+          : "r"(operand));
+    }
   });
-  for (auto& sum : sums) store_matrix_sync(reinterpret_cast<float*>(keep), sum, 16, mem_row_major);
+  for (int i = 0; i < 4 * kChains; ++i) keep[i] = __float_as_uint(sums[i / 4][i % 4]);
 }
 
 template <int kChains>
 double time_tensor(int threads) {
-  return cycles_per_step([=] { run_tensor<kChains, 4><<<1, threads>>>(cycles, sink); },
-                         [=] { run_tensor<kChains, 8><<<1, threads>>>(cycles, sink); }, 4 * kChains);
+  return cycles_per_step([=] { run_tensor<kChains, 16><<<1, threads>>>(cycles, sink); },
+                         [=] { run_tensor<kChains, 32><<<1, threads>>>(cycles, sink); },
+                         16 * kChains);
 }
 
 void tensor() {
   cudaMemset(sink, 0, 4096);
   report("tensor.latency", time_tensor<1>(32), "cycles");
-  report("tensor.fma", 16 * 4096 / time_tensor<4>(512), "FMA/cycle/SM");
+  report("tensor.fma", 16 * 2048 / time_tensor<4>(512), "FMA/cycle/SM");
 }
 
 __constant__ unsigned constant_chain[64];
@@ -165,15 +177,19 @@ enum class OnChip { shared_load, shared_atomic, constant_load };
 template <OnChip kKind, int kSteps>
 __global__ void chase_on_chip(long long* out, unsigned* keep, int stride) {
   __shared__ unsigned words[32 * 32];
-  for (int i = threadIdx.x; i < 32 * 32; i += blockDim.x) words[i] = __cvta_generic_to_shared(&words[i]);
+  for (int i = threadIdx.x; i < 32 * 32; i += blockDim.x)
+    words[i] = __cvta_generic_to_shared(&words[i]);
   __syncthreads();
-  unsigned x = kKind == OnChip::constant_load ? threadIdx.x * stride : words[threadIdx.x % 32 * stride];
+  unsigned x =
+      kKind == OnChip::constant_load ? threadIdx.x * stride : words[threadIdx.x % 32 * stride];
   time_laps(out, [&] {
 #pragma unroll
     for (int i = 0; i < kSteps; ++i) {
       if (kKind == OnChip::shared_load) asm volatile("ld.volatile.shared.u32 %0, [%0];" : "+r"(x));
-      if (kKind == OnChip::shared_atomic) asm volatile("atom.shared.max.u32 %0, [%0], %0;" : "+r"(x));
-      if (kKind == OnChip::constant_load) x = *reinterpret_cast<const unsigned*>(reinterpret_cast<const char*>(constant_chain) + x);
+      if (kKind == OnChip::shared_atomic)
+        asm volatile("atom.shared.max.u32 %0, [%0], %0;" : "+r"(x));
+      if (kKind == OnChip::constant_load)
+        x = *reinterpret_cast<const unsigned*>(reinterpret_cast<const char*>(constant_chain) + x);
     }
   });
   keep[threadIdx.x] = x;
@@ -182,25 +198,31 @@ __global__ void chase_on_chip(long long* out, unsigned* keep, int stride) {
 template <OnChip kKind>
 double time_on_chip(int threads, int stride) {
   return cycles_per_step([=] { chase_on_chip<kKind, 16><<<1, threads>>>(cycles, sink, stride); },
-                         [=] { chase_on_chip<kKind, 32><<<1, threads>>>(cycles, sink, stride); }, 16);
+                         [=] { chase_on_chip<kKind, 32><<<1, threads>>>(cycles, sink, stride); },
+                         16);
 }
 
 void on_chip() {
   for (const int stride : {1, 2, 8, 32}) {
     const std::string ways = std::to_string(stride);
     report("shared.latency.ways" + ways, time_on_chip<OnChip::shared_load>(32, stride), "cycles");
-    report("shared.interval.ways" + ways, time_on_chip<OnChip::shared_load>(1024, stride) / 32, "cycles");
+    report("shared.interval.ways" + ways, time_on_chip<OnChip::shared_load>(1024, stride) / 32,
+           "cycles");
   }
   for (const int stride : {1, 0}) {
     const std::string which = stride == 0 ? "same" : "apart";
-    report("shared_atomic.latency." + which, time_on_chip<OnChip::shared_atomic>(32, stride), "cycles");
-    report("shared_atomic.interval." + which, time_on_chip<OnChip::shared_atomic>(1024, stride) / 32, "cycles");
+    report("shared_atomic.latency." + which, time_on_chip<OnChip::shared_atomic>(32, stride),
+           "cycles");
+    report("shared_atomic.interval." + which,
+           time_on_chip<OnChip::shared_atomic>(1024, stride) / 32, "cycles");
   }
   report("constant.latency", time_on_chip<OnChip::constant_load>(32, 0), "cycles");
 }
 
-// All threads first touch the lines in the chain's order, which leaves the caches as two laps would.
-__global__ void chase(void** lines, const unsigned* order, size_t count, int steps, long long* out) {
+// All threads first touch the lines in the chain's order, which leaves the caches as two laps
+// would.
+__global__ void chase(void** lines, const unsigned* order, size_t count, int steps,
+                      long long* out) {
   unsigned long long touched = 0;
   for (int lap = 0; lap < 2; ++lap) {
     for (size_t i = threadIdx.x; i < count; i += blockDim.x) {
@@ -225,7 +247,8 @@ __global__ void link_lines(void** lines, const unsigned* order, size_t count) {
 void latency() {
   constexpr int kSteps = 256;
   const size_t l2_kib = card.l2CacheSize >> 10;
-  for (const size_t kib : {size_t{16}, size_t{1024}, l2_kib / 4, l2_kib / 2, l2_kib * 3 / 4, l2_kib, 2 * l2_kib}) {
+  for (const size_t kib :
+       {size_t{16}, size_t{1024}, l2_kib / 4, l2_kib / 2, l2_kib * 3 / 4, l2_kib, 2 * l2_kib}) {
     std::vector<unsigned> order(kib * 1024 / 128);
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), std::mt19937(1));
@@ -234,7 +257,8 @@ void latency() {
     cudaMemcpy(device_order, order.data(), order.size() * sizeof(unsigned), cudaMemcpyHostToDevice);
     link_lines<<<order.size() / 128, 128>>>(lines, device_order, order.size());
     chase<<<1, 1024>>>(lines, device_order, order.size(), kSteps, cycles);
-    report("chase." + std::to_string(kib) + "KiB", static_cast<double>(fetch_cycles()) / (kLaps * kSteps), "cycles");
+    report("chase." + std::to_string(kib) + "KiB",
+           static_cast<double>(fetch_cycles()) / (kLaps * kSteps), "cycles");
     cudaFree(lines);
     cudaFree(device_order);
   }
@@ -263,7 +287,9 @@ __global__ void triad(double* a, const double* b, const double* c) {
   a[i] = b[i] + 3 * c[i];
 }
 
-__global__ void write_vectors(uint4* data) { data[blockIdx.x * size_t{blockDim.x} + threadIdx.x] = {}; }
+__global__ void write_vectors(uint4* data) {
+  data[blockIdx.x * size_t{blockDim.x} + threadIdx.x] = {};
+}
 
 // Each block reads 64 KiB, going round a buffer of `chunks` such pieces.
 __global__ void read_vectors(const uint4* data, unsigned chunks, unsigned* keep) {
@@ -278,7 +304,8 @@ __global__ void read_vectors(const uint4* data, unsigned chunks, unsigned* keep)
 }
 
 __global__ void add_atomically(float* words, int spread) {
-  for (int i = 0; i < 16; ++i) atomicAdd(&words[(blockIdx.x * blockDim.x + threadIdx.x) % spread], 1.0f);
+  for (int i = 0; i < 16; ++i)
+    atomicAdd(&words[(blockIdx.x * blockDim.x + threadIdx.x) % spread], 1.0f);
 }
 
 void bandwidth() {
@@ -286,18 +313,28 @@ void bandwidth() {
   char* data = allocate<char>(3 * kBytes);
   const auto doubles = [&](int i) { return reinterpret_cast<double*>(data + i * kBytes); };
   auto* vectors = reinterpret_cast<uint4*>(data);
-  const auto rate = [](const char* name, size_t bytes, const std::function<void()>& work) { report(name, bytes / time_work(work) / 1e3, "GB/s"); };
-  rate("dram.triad", 3 * kBytes, [&] { triad<<<kBytes / 8 / 512, 512>>>(doubles(0), doubles(1), doubles(2)); });
-  rate("dram.read", 3 * kBytes, [&] { read_vectors<<<3 * kBytes >> 16, 512>>>(vectors, ~0u, sink); });
+  const auto rate = [](const char* name, size_t bytes, const std::function<void()>& work) {
+    report(name, bytes / time_work(work) / 1e3, "GB/s");
+  };
+  rate("dram.triad", 3 * kBytes,
+       [&] { triad<<<kBytes / 8 / 512, 512>>>(doubles(0), doubles(1), doubles(2)); });
+  rate("dram.read", 3 * kBytes,
+       [&] { read_vectors < <<3 * kBytes>> 16, 512 >>> (vectors, ~0u, sink); });
   rate("dram.write", 3 * kBytes, [&] { write_vectors<<<3 * kBytes / 16 / 512, 512>>>(vectors); });
-  rate("l2.read", 3 * kBytes, [&] { read_vectors<<<3 * kBytes >> 16, 512>>>(vectors, card.l2CacheSize / 4 >> 16 | 1, sink); });
+  rate("l2.read", 3 * kBytes, [&] {
+    read_vectors < <<3 * kBytes>> 16, 512 >>> (vectors, card.l2CacheSize / 4 >> 16 | 1, sink);
+  });
   for (const int spread : {1, 32, 1 << 18}) {
-    const double time = time_work([&] { add_atomically<<<spread == 1 ? 16 : 1024, 256>>>(reinterpret_cast<float*>(data), spread); });
-    report("atomics.words" + std::to_string(spread), (spread == 1 ? 16 : 1024) * 256 * 16 / time / 1e3, "updates/ns");
+    const double time = time_work([&] {
+      add_atomically<<<spread == 1 ? 16 : 1024, 256>>>(reinterpret_cast<float*>(data), spread);
+    });
+    report("atomics.words" + std::to_string(spread),
+           (spread == 1 ? 16 : 1024) * 256 * 16 / time / 1e3, "updates/ns");
   }
   char* host = nullptr;
   cudaMallocHost(&host, kBytes / 4);
-  rate("pcie.to_device", kBytes / 4, [&] { cudaMemcpyAsync(data, host, kBytes / 4, cudaMemcpyHostToDevice); });
+  rate("pcie.to_device", kBytes / 4,
+       [&] { cudaMemcpyAsync(data, host, kBytes / 4, cudaMemcpyHostToDevice); });
   cudaFreeHost(host);
   cudaFree(data);
 }
@@ -317,10 +354,13 @@ int main(int argc, char** argv) {
   cudaGetDeviceProperties(&card, 0);
   cycles = allocate<long long>(2);
   sink = allocate<unsigned>(4096);
-  const std::pair<const char*, void (*)()> groups[] = {{"pipelines", pipelines}, {"tensor", tensor},       {"on_chip", on_chip},
-                                                       {"latency", latency},     {"bandwidth", bandwidth}, {"launches", launches}};
+  const std::pair<const char*, void (*)()> groups[] = {
+      {"pipelines", pipelines}, {"tensor", tensor},       {"on_chip", on_chip},
+      {"latency", latency},     {"bandwidth", bandwidth}, {"launches", launches}};
   for (const auto& [name, measure] : groups) {
-    const auto is_named = [&, name = name](const char* word) { return std::strcmp(word, name) == 0; };
+    const auto is_named = [&, name = name](const char* word) {
+      return std::strcmp(word, name) == 0;
+    };
     if (argc == 1 || std::any_of(argv + 1, argv + argc, is_named)) measure();
   }
   const cudaError_t error = cudaDeviceSynchronize();

@@ -24,7 +24,8 @@ std::string kernel_with(const std::string& body);
 class Bench {
  public:
   Bench(const std::string& ptx, sim::Options options);
-  Bench(const std::string& ptx, const config::Profile& profile) : Bench(ptx, sim::Options{profile}) {}
+  Bench(const std::string& ptx, const config::Profile& profile)
+      : Bench(ptx, sim::Options{profile}) {}
 
   uint64_t allocate(uint64_t bytes, int device = 0);
 
@@ -34,8 +35,10 @@ class Bench {
   }
 
   /// Every argument takes eight bytes, or the size of its parameter if that is less.
-  void queue(const std::string& kernel, Dim3 grid, Dim3 block, std::initializer_list<uint64_t> arguments, int device = 0);
-  stats::KernelResult run(const std::string& kernel, Dim3 grid, Dim3 block, std::initializer_list<uint64_t> arguments);
+  void queue(const std::string& kernel, Dim3 grid, Dim3 block,
+             std::initializer_list<uint64_t> arguments, int device = 0);
+  stats::KernelResult run(const std::string& kernel, Dim3 grid, Dim3 block,
+                          std::initializer_list<uint64_t> arguments);
 
   sim::Session session;
 

@@ -17,10 +17,14 @@ class Probe {
   }
 
   /// Lets the component handle `arrivals` and everything that follows from them.
-  void deliver(const std::vector<timing::Message>& arrivals) { component_.advance(arrivals, timing::kNever - 1); }
+  void deliver(const std::vector<timing::Message>& arrivals) {
+    component_.advance(arrivals, timing::kNever - 1);
+  }
 
   /// What it has sent to `receiver` since the last call.
-  std::vector<timing::Message> sent_to(timing::ComponentId receiver) { return std::exchange(mail_.boxes[receiver].messages, {}); }
+  std::vector<timing::Message> sent_to(timing::ComponentId receiver) {
+    return std::exchange(mail_.boxes[receiver].messages, {});
+  }
 
  private:
   timing::Component& component_;

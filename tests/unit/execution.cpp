@@ -10,13 +10,15 @@ namespace {
 using Catch::Contains;
 
 Bench cooperating(const Overrides& overrides = {}, int gpus = 1) {
-  return {read_file(source_path("tests/kernels/cooperation.ptx")), sim::Options{profile_of("a100", overrides), gpus}};
+  return {read_file(source_path("tests/kernels/cooperation.ptx")),
+          sim::Options{profile_of("a100", overrides), gpus}};
 }
 
 TEST_CASE("All lanes of all warps can contend for one lock") {
   Bench bench = cooperating();
   const uint64_t words = bench.allocate(1024);
-  const stats::KernelResult result = bench.run("every_lane_locks", {4}, {64}, {words, words + 512, 2});
+  const stats::KernelResult result =
+      bench.run("every_lane_locks", {4}, {64}, {words, words + 512, 2});
   CHECK(bench.at<int>(words + 512) == 4 * 64 * 2);
   // The holders follow each other, each for at least a round trip to L2.
   CHECK(result.cycles > 4 * 64 * 2 * 212);
@@ -61,7 +63,8 @@ TEST_CASE("Blocks that wait for later ones finish if they fit, and are reported 
   bench.run("wait_for_next", {32}, {32}, {chain});
   CHECK(bench.at<int>(chain) == 32);
   CHECK_THROWS_WITH(bench.run("wait_for_next", {33}, {32}, {bench.allocate(4096)}),
-                    Contains("deadlock") && Contains("32 of 33 blocks") && Contains("polls in vain at test.ptx:"));
+                    Contains("deadlock") && Contains("32 of 33 blocks") &&
+                        Contains("polls in vain at test.ptx:"));
 }
 
 TEST_CASE("Lanes can wait for lanes of their own warp, and meet again") {
@@ -74,7 +77,8 @@ TEST_CASE("Lanes can wait for lanes of their own warp, and meet again") {
 TEST_CASE("A loop that checks a flag but does work keeps all of its iterations") {
   Bench bench = cooperating();
   const uint64_t words = bench.allocate(1024);
-  const stats::Counters counters = bench.run("search", {1}, {32}, {words, 500, words + 512}).counters;
+  const stats::Counters counters =
+      bench.run("search", {1}, {32}, {words, 500, words + 512}).counters;
   CHECK(counters[l1_load_sectors] == 500);
 }
 
@@ -89,18 +93,23 @@ TEST_CASE("Clocks give modelled time, in every block") {
   Bench bench = cooperating({"sm.count=2", "sm.max_blocks=2"});
   const uint64_t elapsed = bench.allocate(4096);
   const stats::KernelResult result = bench.run("spin_for", {12}, {64}, {5000, elapsed});
-  for (size_t block = 0; block < 12; ++block) CHECK(bench.at<int64_t>(elapsed, block) == Approx(5050).margin(50));
+  for (size_t block = 0; block < 12; ++block)
+    CHECK(bench.at<int64_t>(elapsed, block) == Approx(5050).margin(50));
   CHECK(result.cycles / 5000 == 3);  // Three waves.
 }
 
 TEST_CASE("Mismatched barriers are a deadlock that says who waits where") {
   Bench bench(kernel_with("shr.u32 %r1, %r0, 5;\nbar.sync %r1;"), small_gpu());
-  CHECK_THROWS_WITH(bench.run("k", {1}, {64}, {0}), Contains("warp 1 waits at test.ptx:11 for barrier 1, which 1 of 2 warps have reached"));
+  CHECK_THROWS_WITH(
+      bench.run("k", {1}, {64}, {0}),
+      Contains("warp 1 waits at test.ptx:11 for barrier 1, which 1 of 2 warps have reached"));
 }
 
 TEST_CASE("An access that would fault names its kernel, thread, address and line") {
   const auto [code, problem] = GENERATE(table<std::string, std::string>({
-      {"mad.wide.u32 %rd1, %r0, 4, %rd0; st.global.u32 [%rd1], 1;", "thread (25,0,0): 'st.global.u32' of 4 bytes at global address 0x200000000264 is 0 bytes past the end"},
+      {"mad.wide.u32 %rd1, %r0, 4, %rd0; st.global.u32 [%rd1], 1;",
+       "thread (25,0,0): 'st.global.u32' of 4 bytes at global address 0x200000000264 is 0 bytes "
+       "past the end"},
       {"ld.global.u32 %r1, [%rd0+2];", "is misaligned"},
       {"ld.global.u32 %r1, [%rd0+8000000];", "past the end"},
       {"mov.u64 %rd1, 0; ld.u32 %r1, [%rd1];", "is it a null or a host pointer?"},
@@ -109,11 +118,13 @@ TEST_CASE("An access that would fault names its kernel, thread, address and line
       {"trap;", "executed 'trap'"},
   }));
   Bench bench(kernel_with(code), small_gpu());
-  CHECK_THROWS_WITH(bench.run("k", {1}, {32}, {bench.allocate(100)}), Contains("test.ptx:10: kernel k, block (0,0,0)") && Contains(problem));
+  CHECK_THROWS_WITH(bench.run("k", {1}, {32}, {bench.allocate(100)}),
+                    Contains("test.ptx:10: kernel k, block (0,0,0)") && Contains(problem));
 }
 
 TEST_CASE("A load that strays into padding reads zero") {
-  Bench bench(kernel_with("ld.global.u32 %r1, [%rd0+256]; st.global.u32 [%rd0], %r1;"), small_gpu());
+  Bench bench(kernel_with("ld.global.u32 %r1, [%rd0+256]; st.global.u32 [%rd0], %r1;"),
+              small_gpu());
   const uint64_t buffer = bench.allocate(4);
   bench.at<int>(buffer) = 7;
   bench.run("k", {1}, {1}, {buffer});

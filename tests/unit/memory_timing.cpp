@@ -18,12 +18,30 @@ using Cycles = std::vector<Cycle>;
 
 /// All clocks tick once a nanosecond, and a sector is two cycles on the DRAM's bus.
 config::Profile plain_memory(Overrides overrides) {
-  overrides.insert(overrides.begin(),
-                   {"clock.core=1GHz", "clock.l2=1GHz", "clock.dram=1GHz", "dram.channels=1", "dram.pseudo_channels=1",
-                    "dram.channel_bits=64", "dram.controller_latency=100", "dram.t_cl=10ns", "dram.t_cwl=4ns", "dram.t_rcd=11ns",
-                    "dram.t_rp=12ns", "dram.t_ras=30ns", "dram.t_wr=13ns", "dram.t_rtp=3ns", "dram.t_wtr=7ns", "dram.t_ccd_l=4ns",
-                    "dram.t_rrd=5ns", "l2.slices=1", "l2.partitions=1", "l2.size=256", "l2.bytes_per_cycle=32", "l1.latency=20",
-                    "l2.latency=100", "l2.far_latency=60"});
+  overrides.insert(overrides.begin(), {"clock.core=1GHz",
+                                       "clock.l2=1GHz",
+                                       "clock.dram=1GHz",
+                                       "dram.channels=1",
+                                       "dram.pseudo_channels=1",
+                                       "dram.channel_bits=64",
+                                       "dram.controller_latency=100",
+                                       "dram.t_cl=10ns",
+                                       "dram.t_cwl=4ns",
+                                       "dram.t_rcd=11ns",
+                                       "dram.t_rp=12ns",
+                                       "dram.t_ras=30ns",
+                                       "dram.t_wr=13ns",
+                                       "dram.t_rtp=3ns",
+                                       "dram.t_wtr=7ns",
+                                       "dram.t_ccd_l=4ns",
+                                       "dram.t_rrd=5ns",
+                                       "l2.slices=1",
+                                       "l2.partitions=1",
+                                       "l2.size=256",
+                                       "l2.bytes_per_cycle=32",
+                                       "l1.latency=20",
+                                       "l2.latency=100",
+                                       "l2.far_latency=60"});
   return profile_of("a100", overrides);
 }
 
@@ -35,13 +53,18 @@ Cycles arrivals_of(const std::vector<Message>& messages, Cycle less) {
 
 class Dram {
  public:
-  explicit Dram(const Overrides& overrides = {}) : gpu_(plain_memory(overrides)), layout_(gpu_, 0), controller(layout_, 0), probe_(controller, layout_) {}
+  explicit Dram(const Overrides& overrides = {})
+      : gpu_(plain_memory(overrides)),
+        layout_(gpu_, 0),
+        controller(layout_, 0),
+        probe_(controller, layout_) {}
 
   void add(Cycle at, Kind kind, uint32_t bank, uint64_t row, timing::SectorMask sectors = 1) {
     const int64_t banks = gpu_.dram.bank_groups * gpu_.dram.banks_per_group;
     uint64_t unit = row * banks;
     while (timing::Interleave(banks)(unit).place != bank) ++unit;
-    requests_.push_back({at, unit * 8, static_cast<uint32_t>(requests_.size()), 0, layout_.slice(0), controller.id(), kind, sectors});
+    requests_.push_back({at, unit * 8, static_cast<uint32_t>(requests_.size()), 0, layout_.slice(0),
+                         controller.id(), kind, sectors});
   }
 
   /// When each request's data has crossed the bus, in order of request.
@@ -118,7 +141,8 @@ TEST_CASE("FR-FCFS serves hits in the open row first, and FCFS does not") {
 TEST_CASE("Writes wait for reads until their queue is full, and then drain together") {
   const auto done_with_queue_of = [](const std::string& size) {
     Dram dram({"dram.write_queue=" + size});
-    for (const Kind kind : {Kind::read, Kind::write, Kind::write, Kind::read}) dram.add(0, kind, 0, 0);
+    for (const Kind kind : {Kind::read, Kind::write, Kind::write, Kind::read})
+      dram.add(0, kind, 0, 0);
     return dram.run();
   };
   // The bus rests for a cycle between a read's data and a write's, and a read waits tWTR.
@@ -137,7 +161,8 @@ TEST_CASE("A refresh closes every row, and holds reads up for tRFC") {
 /// A slice of two lines.
 class Slice {
  public:
-  explicit Slice(const Overrides& overrides = {}) : gpu(plain_memory(overrides)), layout(gpu, 0), slice(layout, 0), probe(slice, layout) {}
+  explicit Slice(const Overrides& overrides = {})
+      : gpu(plain_memory(overrides)), layout(gpu, 0), slice(layout, 0), probe(slice, layout) {}
 
   void request(Cycle at, Kind kind, Line line, timing::SectorMask sectors, uint32_t value = 0) {
     probe.deliver({{at, line, 7, value, layout.sm(0), slice.id(), kind, sectors, true}});
@@ -192,7 +217,8 @@ TEST_CASE("A write takes a line without fetching it, and reaches DRAM only when 
   for (const Line line : {2, 3}) l2.request(200, Kind::write, line, 1, 0xFF);
   const std::vector<Message> written = l2.to_dram();
   REQUIRE(written.size() == 1);
-  CHECK(std::tuple(written[0].kind, written[0].line, written[0].sectors) == std::tuple(Kind::write, 1, 0b0011));
+  CHECK(std::tuple(written[0].kind, written[0].line, written[0].sectors) ==
+        std::tuple(Kind::write, 1, 0b0011));
 }
 
 TEST_CASE("LRU keeps a line that was used again, and FIFO does not") {
@@ -259,7 +285,9 @@ TEST_CASE("Interleaving spreads runs exactly, and strides nearly, over any numbe
 
 TEST_CASE("A peer copy takes as long as its packets need on the links") {
   const auto cycles = [](uint64_t bytes) {
-    sim::Options options{profile_of("a100", {"clock.core=1GHz", "nvlink.links=2", "nvlink.bandwidth=8GB/s", "nvlink.header_size=32B"}), 2};
+    sim::Options options{profile_of("a100", {"clock.core=1GHz", "nvlink.links=2",
+                                             "nvlink.bandwidth=8GB/s", "nvlink.header_size=32B"}),
+                         2};
     Bench bench(kernel_with(""), options);
     const uint64_t from = bench.allocate(bytes, 0);
     bench.session.copy(0, {.to_device = 0, .to = from, .bytes = bytes}, [] {});

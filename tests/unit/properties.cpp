@@ -21,7 +21,8 @@ class RandomKernel {
 
   std::string text() {
     return kernel_with(
-        "mov.u32 %r2, %ctaid.x; mad.lo.u32 %r2, %r2, 128, %r0; mul.lo.u32 %r1, %r2, 2654435761; mad.wide.u32 %rd2, %r2, 4, %rd0;\n" +
+        "mov.u32 %r2, %ctaid.x; mad.lo.u32 %r2, %r2, 128, %r0; mul.lo.u32 %r1, %r2, 2654435761; "
+        "mad.wide.u32 %rd2, %r2, 4, %rd0;\n" +
         statements(0) + statements(0) + "st.global.u32 [%rd2+32768], %r1;\nend:");
   }
 
@@ -29,7 +30,8 @@ class RandomKernel {
   uint32_t below(uint32_t limit) { return random_() % limit; }
 
   std::string condition() {
-    return fmt::format("and.b32 %r3, %r{}, {}; setp.eq.u32 %p1, %r3, 0; @%p1 ", below(2) + 1, 1 << below(9));
+    return fmt::format("and.b32 %r3, %r{}, {}; setp.eq.u32 %p1, %r3, 0; @%p1 ", below(2) + 1,
+                       1 << below(9));
   }
 
   std::string statements(int depth) {
@@ -42,22 +44,31 @@ class RandomKernel {
     const int label = labels_++;
     switch (below(depth < 3 ? 12 : 7)) {
       case 0: return "mad.lo.u32 %r1, %r1, 69069, %r0;";
-      case 1: return "and.b32 %r3, %r1, 32764; cvt.u64.u32 %rd1, %r3; add.u64 %rd1, %rd1, %rd0; ld.global.u32 %r3, [%rd1]; xor.b32 %r1, %r1, %r3;";
+      case 1:
+        return "and.b32 %r3, %r1, 32764; cvt.u64.u32 %rd1, %r3; add.u64 %rd1, %rd1, %rd0; "
+               "ld.global.u32 %r3, [%rd1]; xor.b32 %r1, %r1, %r3;";
       case 2: return "ld.global.u32 %r3, [%rd2]; add.u32 %r1, %r1, %r3;";
       case 3: return condition() + "st.global.u32 [%rd2+32768], %r1;";
       case 4: return "shl.b32 %r3, %r0, 3; st.shared.u32 [%r3], %r1; ld.shared.u32 %r1, [%r3];";
-      case 5: return "mov.b32 %f1, %r1; div.rn.f32 %f1, 3.0, %f1; mov.b32 %r3, %f1; add.u32 %r1, %r1, %r3;";
+      case 5:
+        return "mov.b32 %f1, %r1; div.rn.f32 %f1, 3.0, %f1; mov.b32 %r3, %f1; add.u32 %r1, %r1, "
+               "%r3;";
       case 6: return depth == 0 ? "bar.sync 0;" : "red.global.add.u32 [%rd0+65532], %r1;";
-      case 7: return fmt::format("{0}bra skip{1}; {2} skip{1}:", condition(), label, statements(depth + 1));
+      case 7:
+        return fmt::format("{0}bra skip{1}; {2} skip{1}:", condition(), label,
+                           statements(depth + 1));
       case 8: {
         const std::string first = statements(depth + 1);
-        return fmt::format("{0}bra other{1}; {2} bra done{1}; other{1}: {3} done{1}:", condition(), label, first, statements(depth + 1));
+        return fmt::format("{0}bra other{1}; {2} bra done{1}; other{1}: {3} done{1}:", condition(),
+                           label, first, statements(depth + 1));
       }
       case 9: return condition() + "bra end;";
       default: {
         const std::string trips = below(2) == 0 ? "%r1" : std::to_string(below(16));
-        return fmt::format("and.b32 %r{0}, {1}, 15; top{2}: {3} sub.s32 %r{0}, %r{0}, 1; setp.gt.s32 %p2, %r{0}, 0; @%p2 bra top{2};",
-                           10 + depth, trips, label, statements(depth + 1));
+        return fmt::format(
+            "and.b32 %r{0}, {1}, 15; top{2}: {3} sub.s32 %r{0}, %r{0}, 1; setp.gt.s32 %p2, %r{0}, "
+            "0; @%p2 bra top{2};",
+            10 + depth, trips, label, statements(depth + 1));
       }
     }
   }
@@ -87,7 +98,8 @@ size_t count_items(const trace::BlockTrace& block, size_t warp) {
       items += trace::Item(&words[at]).kind() != trace::ItemKind::step ? 1 : 0;
     }
   };
-  for (const trace::Segment& segment : block.segments(warp)) count(trace::read_items(*segment.file, segment.extent));
+  for (const trace::Segment& segment : block.segments(warp))
+    count(trace::read_items(*segment.file, segment.extent));
   count(block.tail(warp));
   return items;
 }
@@ -103,7 +115,8 @@ size_t count_replayed(const lower::Program& program, const trace::BlockTrace& bl
       const lower::Op& op = program.ops[i];
       if (op.item == lower::kNoItem) continue;
       once_each &= used.insert(op.item).second;
-      items += (lower::uses_load_store_unit(op.action) ? cursor.access(op) : cursor.value(op)) ? 1 : 0;
+      items +=
+          (lower::uses_load_store_unit(op.action) ? cursor.access(op) : cursor.value(op)) ? 1 : 0;
     }
   }
   REQUIRE(once_each);
@@ -120,7 +133,8 @@ TEST_CASE("Replay consumes every traced access exactly once") {
     const trace::TraceReader reader(folder / "t.wtrace");
     const config::Profile gpu = profile_of(seed % 2 == 0 ? "p100" : "h100");
     sim::Catalog catalog(gpu);
-    const lower::Program& program = catalog.kernel(catalog.add(reader.manifest().modules[0]), "k").lowered();
+    const lower::Program& program =
+        catalog.kernel(catalog.add(reader.manifest().modules[0]), "k").lowered();
     for (const lower::Region& region : program.regions) {
       unrolled += region.has_fallback ? 1 : 0;
       predicated += std::ranges::count(region.members, true, &lower::Region::Member::optional);
@@ -128,7 +142,8 @@ TEST_CASE("Replay consumes every traced access exactly once") {
     const auto source = reader.open_batch(0);
     for (uint64_t index = 0; index < 4; ++index) {
       const auto block = source->take_block(0, index);
-      for (size_t warp = 0; warp < block->warps(); ++warp) REQUIRE(count_replayed(program, *block, warp) == count_items(*block, warp));
+      for (size_t warp = 0; warp < block->warps(); ++warp)
+        REQUIRE(count_replayed(program, *block, warp) == count_items(*block, warp));
     }
   }
   CHECK(unrolled > 10);
@@ -140,7 +155,9 @@ TEST_CASE("Threads, windows, spilling and replay change no number") {
   CAPTURE(seed);
   const config::Profile gpu = profile_of(seed % 2 == 0 ? "a100" : "p100", {"l2.size=80KiB"});
   const stats::KernelResult plain = run_random(seed, {gpu}).result;
-  const auto same = [&](const stats::KernelResult& other) { return other.cycles == plain.cycles && other.counters == plain.counters; };
+  const auto same = [&](const stats::KernelResult& other) {
+    return other.cycles == plain.cycles && other.counters == plain.counters;
+  };
   CHECK(same(run_random(seed, {.profile = gpu, .threads = 3}).result));
   CHECK(same(run_random(seed, {.profile = gpu, .window = 1}).result));
   CHECK(same(run_random(seed, {.profile = gpu, .trace_memory_bytes = 0}).result));
@@ -155,20 +172,29 @@ TEST_CASE("Any valid GPU finishes with the same outputs, and its stalls add up")
   std::mt19937 random(seed);
   Overrides overrides{"sm.max_warps=32"};
   const auto draw = [&](const std::string& key, uint32_t most, uint32_t scale = 1) {
-    overrides.push_back(fmt::format("{}={}", key, (random() % 3 == 0 ? 1 : 1 + random() % most) * scale));
+    overrides.push_back(
+        fmt::format("{}={}", key, (random() % 3 == 0 ? 1 : 1 + random() % most) * scale));
   };
-  for (const char* key : {"sm.count", "sm.sub_cores", "sm.max_blocks", "lsu.queue", "l1.ways", "l2.ways", "l1.pending_requests",
-                          "crossbar.credits", "l2.pending_requests", "dram.channels", "dram.bank_groups", "dram.banks_per_group",
-                          "dram.read_queue", "dram.write_queue", "icache.prefetch", "shared.banks", "sm.scheduler_group"}) {
+  for (const char* key :
+       {"sm.count", "sm.sub_cores", "sm.max_blocks", "lsu.queue", "l1.ways", "l2.ways",
+        "l1.pending_requests", "crossbar.credits", "l2.pending_requests", "dram.channels",
+        "dram.bank_groups", "dram.banks_per_group", "dram.read_queue", "dram.write_queue",
+        "icache.prefetch", "shared.banks", "sm.scheduler_group"}) {
     draw(key, 7);
   }
-  for (const char* key : {"l1.size", "icache.l0_size", "icache.size", "dram.row_size", "dram.interleave"}) draw(key, 50, 128);
+  for (const char* key :
+       {"l1.size", "icache.l0_size", "icache.size", "dram.row_size", "dram.interleave"})
+    draw(key, 50, 128);
   for (const char* key : {"sm.dispatch_width", "l2.partitions"}) draw(key, 2);
-  for (const char* key : {"l2.slices", "l2.far_latency", "dram.controller_latency", "launch.block_latency"}) draw(key, 5, 2);
+  for (const char* key :
+       {"l2.slices", "l2.far_latency", "dram.controller_latency", "launch.block_latency"})
+    draw(key, 5, 2);
   for (const char* key : {"fp32.lanes", "integer.lanes", "lsu.lanes"}) draw(key, 100);
   draw("l2.size", 40, 1280);
-  overrides.push_back(std::string("sm.scheduler=") + std::array{"two-level", "round-robin", "greedy-then-oldest"}[seed % 3]);
-  overrides.push_back(std::string("l2.replacement=") + std::array{"lru", "fifo", "random", "lru"}[seed % 4]);
+  overrides.push_back(std::string("sm.scheduler=") +
+                      std::array{"two-level", "round-robin", "greedy-then-oldest"}[seed % 3]);
+  overrides.push_back(std::string("l2.replacement=") +
+                      std::array{"lru", "fifo", "random", "lru"}[seed % 4]);
   CAPTURE(seed, overrides);
 
   const config::Profile gpu = profile_of("v100", overrides);
@@ -178,7 +204,8 @@ TEST_CASE("Any valid GPU finishes with the same outputs, and its stalls add up")
   CHECK((timed.memory == functional.memory));
   CHECK(counters[ptx_warp_instructions] == functional.result.counters[ptx_warp_instructions]);
   int64_t accounted = counters[issue_cycles];
-  for (const stats::CounterInfo& info : stats::kCounters) accounted += is_stall(info.counter) ? counters[info.counter] : 0;
+  for (const stats::CounterInfo& info : stats::kCounters)
+    accounted += is_stall(info.counter) ? counters[info.counter] : 0;
   CHECK(accounted == counters[warp_cycles]);
   CHECK(run_random(seed, {.profile = gpu, .threads = 2, .window = 3}).result.counters == counters);
 }

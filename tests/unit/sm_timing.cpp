@@ -26,13 +26,15 @@ stats::KernelResult run_steps(const config::Profile& gpu, const Loop& loop, int 
 }
 
 double per_step(const config::Profile& gpu, const Loop& loop) {
-  return static_cast<double>(run_steps(gpu, loop, 2 * kSteps).cycles - run_steps(gpu, loop, kSteps).cycles) / kSteps;
+  return static_cast<double>(run_steps(gpu, loop, 2 * kSteps).cycles -
+                             run_steps(gpu, loop, kSteps).cycles) /
+         kSteps;
 }
 
 /// `step` is on %f1, %fd1 or %r1, all of which are set before and stored after.
 Loop chain(const std::string& step, uint32_t threads = 32) {
   return {"cvt.rn.f32.u32 %f1, %r0; cvt.rn.f64.u32 %fd1, %r0; and.b32 %r1, %r0, 0;", step,
-          step.find("%fd") != std::string::npos ? "st.shared.f64 [tile], %fd1;"
+          step.find("%fd") != std::string::npos  ? "st.shared.f64 [tile], %fd1;"
           : step.find("%f") != std::string::npos ? "st.shared.f32 [tile], %f1;"
                                                  : "st.shared.u32 [tile], %r1;",
           threads};
@@ -43,7 +45,9 @@ const std::string kFp64 = "fma.rn.f64 %fd1, %fd1, %fd1, %fd1;";
 const std::string kHalf = "fma.rn.f16x2 %r1, %r1, %r1, %r1;";
 const std::string kInteger = "shr.u32 %r1, %r1, %r1;";
 const std::string kSpecial = "ex2.approx.ftz.f32 %f1, %f1;";
-const std::string kTensor = "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1,%r2}, {%r0,%r0,%r0,%r0}, {%r0,%r0}, {%r1,%r2};";
+const std::string kTensor =
+    "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1,%r2}, {%r0,%r0,%r0,%r0}, {%r0,%r0}, "
+    "{%r1,%r2};";
 
 TEST_CASE("A whole kernel takes the cycles that its parts add up to") {
   const config::Profile gpu = small_gpu({"launch.latency=1000", "launch.block_latency=100"});
@@ -51,12 +55,13 @@ TEST_CASE("A whole kernel takes the cycles that its parts add up to") {
   // MOV, ULDC and EXIT issue in three cycles running. The block travels out, and the report back.
   CHECK(result.cycles == 1000 + 50 + 2 + 50);
   CHECK(result.counters[warp_instructions] == 3);
-  CHECK(result.counters[ptx_warp_instructions] == 3);
+  CHECK(result.counters[ptx_warp_instructions] == 4);
   CHECK(result.counters[warp_cycles] == 3);
 }
 
 TEST_CASE("A dependent instruction waits for its pipeline's latency") {
-  const config::Profile gpu = small_gpu({"fp32.latency=5", "fp64.latency=9", "half.latency=7", "integer.latency=6", "sfu.latency=19"});
+  const config::Profile gpu = small_gpu({"fp32.latency=5", "fp64.latency=9", "half.latency=7",
+                                         "integer.latency=6", "sfu.latency=19"});
   CHECK(per_step(gpu, chain(kFp32)) == 5);
   CHECK(per_step(gpu, chain(kFp64)) == 9);
   CHECK(per_step(gpu, chain(kHalf)) == 7);
@@ -67,27 +72,33 @@ TEST_CASE("A dependent instruction waits for its pipeline's latency") {
 }
 
 TEST_CASE("A pipeline takes a warp for as long as its width says") {
-  const auto [step, key] = GENERATE(table<std::string, std::string>(
-      {{kFp32, "fp32.lanes"}, {kFp64, "fp64.lanes"}, {kHalf, "half.lanes"}, {kInteger, "integer.lanes"}, {kSpecial, "sfu.lanes"}}));
+  const auto [step, key] = GENERATE(table<std::string, std::string>({{kFp32, "fp32.lanes"},
+                                                                     {kFp64, "fp64.lanes"},
+                                                                     {kHalf, "half.lanes"},
+                                                                     {kInteger, "integer.lanes"},
+                                                                     {kSpecial, "sfu.lanes"}}));
   const int lanes = GENERATE(4, 8, 16);
   CAPTURE(step, lanes);
-  const config::Profile gpu = small_gpu({key + "=" + std::to_string(lanes), "sm.scheduler=round-robin"});
+  const config::Profile gpu =
+      small_gpu({key + "=" + std::to_string(lanes), "sm.scheduler=round-robin"});
   CHECK(per_step(gpu, chain(step, 512)) == 512 / lanes);
 }
 
 TEST_CASE("Tensor Cores multiply at their rate") {
   const int cores = GENERATE(1, 4, 8);
-  const config::Profile gpu = small_gpu({"sm.tensor_cores=" + std::to_string(cores), "sm.scheduler=round-robin"});
+  const config::Profile gpu =
+      small_gpu({"sm.tensor_cores=" + std::to_string(cores), "sm.scheduler=round-robin"});
   CHECK(per_step(gpu, chain(kTensor, 1024)) == 32 * 2048 / (256 * cores));
 }
 
 TEST_CASE("Only a scheduler with two dispatch units issues two instructions in a cycle") {
-  const Loop mixed{"cvt.rn.f32.u32 %f1, %r0; cvt.rn.f64.u32 %fd1, %r0;", kFp32 + kFp64,
+  const Loop mixed{"mov.b32 %f1, %r0; mov.b64 %fd1, {%r0, %r0};", kFp32 + kFp64,
                    "st.shared.f32 [tile], %f1; st.shared.f64 [tile+8], %fd1;"};
   const auto with_width = [&](const std::string& width) {
-    return per_step(small_gpu({"sm.dispatch_width=" + width, "fp32.lanes=128", "fp64.lanes=128", "fp32.latency=1", "fp64.latency=1",
-                               "sm.register_banks=4", "icache.prefetch=0"}),
-                    mixed);
+    return per_step(
+        small_gpu({"sm.dispatch_width=" + width, "fp32.lanes=128", "fp64.lanes=128",
+                   "fp32.latency=1", "fp64.latency=1", "sm.register_banks=4", "icache.prefetch=0"}),
+        mixed);
   };
   CHECK(with_width("1") == 2);
   CHECK(with_width("2") <= 1.25);  // A pair cannot straddle two lines of code, and banks may clash.
@@ -99,7 +110,9 @@ TEST_CASE("Register banks hold up issue, unless the reuse cache has the operands
   for (int i = 1; i <= 4; ++i) step += fmt::format("fma.rn.f32 %f{0}, %f5, %f6, %f{0};", i);
   for (int i = 1; i <= 4; ++i) after += fmt::format("st.shared.f32 [tile+{}], %f{};", 32 * i, i);
   const auto cycles = [&](const std::string& banks, const std::string& reuse) {
-    return per_step(small_gpu({"fp32.lanes=128", "sm.register_banks=" + banks, "sm.register_reuse=" + reuse}), {before, step, after});
+    return per_step(
+        small_gpu({"fp32.lanes=128", "sm.register_banks=" + banks, "sm.register_reuse=" + reuse}),
+        {before, step, after});
   };
   CHECK(cycles("1", "false") == 4 * 3);
   CHECK(cycles("1", "true") == 4);
@@ -107,21 +120,27 @@ TEST_CASE("Register banks hold up issue, unless the reuse cache has the operands
 }
 
 TEST_CASE("Shared memory serves one word per bank and cycle") {
-  const auto [stride, passes] = GENERATE(table<int, int>({{0, 1}, {1, 1}, {2, 2}, {3, 1}, {8, 8}, {32, 32}}));
+  const auto [stride, passes] =
+      GENERATE(table<int, int>({{0, 1}, {1, 1}, {2, 2}, {3, 1}, {8, 8}, {32, 32}}));
   CAPTURE(stride);
-  const std::string address = fmt::format("and.b32 %r1, %r0, 31; mul.lo.u32 %r1, %r1, {};", 4 * stride);
-  const Loop chase{address + "st.shared.u32 [%r1], %r1;", "ld.shared.u32 %r1, [%r1];", "st.shared.u32 [%r1], %r1;"};
+  const std::string address =
+      fmt::format("and.b32 %r1, %r0, 31; mul.lo.u32 %r1, %r1, {};", 4 * stride);
+  const Loop chase{address + "st.shared.u32 [%r1], %r1;", "ld.shared.u32 %r1, [%r1];",
+                   "st.shared.u32 [%r1], %r1;"};
   CHECK(per_step(small_gpu(), chase) == 23 + 2 * (passes - 1));
-  CHECK(per_step(small_gpu({"sm.scheduler=round-robin"}), {address, "st.shared.u32 [%r1], %r1;", "", 256}) == 8 * passes);
+  CHECK(per_step(small_gpu({"sm.scheduler=round-robin"}),
+                 {address, "st.shared.u32 [%r1], %r1;", "", 256}) == 8 * passes);
 
-  const stats::Counters counters = run_steps(small_gpu(), {address, "st.shared.u32 [%r1], %r1;"}, 10).counters;
+  const stats::Counters counters =
+      run_steps(small_gpu(), {address, "st.shared.u32 [%r1], %r1;"}, 10).counters;
   CHECK(counters[shared_wavefronts] == 10 * passes);
   CHECK(counters[shared_conflicts] == 10 * (passes - 1));
 }
 
 TEST_CASE("Wide shared accesses take a pass per 128 bytes, or half as many if lanes pair up") {
   const auto passes = [](const std::string& address) {
-    return run_steps(small_gpu(), {address, "st.shared.v4.u32 [%r1], {%r0, %r0, %r0, %r0};"}, 1).counters[shared_wavefronts];
+    return run_steps(small_gpu(), {address, "st.shared.v4.u32 [%r1], {%r0, %r0, %r0, %r0};"}, 1)
+        .counters[shared_wavefronts];
   };
   CHECK(passes("shl.b32 %r1, %r0, 4;") == 4);
   CHECK(passes("and.b32 %r1, %r0, 0;") == 2);
@@ -141,7 +160,8 @@ TEST_CASE("A load takes the latency of the cache that has its data") {
 
 TEST_CASE("Constants come from their own cache, one address at a time") {
   const auto loads = [](const std::string& offsets) {
-    return Loop{offsets + "cvt.u64.u32 %rd1, %r1; mov.u64 %rd2, table;", "add.u64 %rd3, %rd1, %rd2; ld.const.u64 %rd1, [%rd3];",
+    return Loop{offsets + "cvt.u64.u32 %rd1, %r1; mov.u64 %rd2, table;",
+                "add.u64 %rd3, %rd1, %rd2; ld.const.u64 %rd1, [%rd3];",
                 "st.shared.u64 [tile], %rd1;"};
   };
   const stats::Counters spread = run_steps(small_gpu(), loads("shl.b32 %r1, %r0, 6;"), 1).counters;
@@ -150,7 +170,9 @@ TEST_CASE("Constants come from their own cache, one address at a time") {
   const Loop same = loads("and.b32 %r1, %r0, 0;");
   CHECK(run_steps(small_gpu(), same, 5).counters[constant_accesses] == 5);
   CHECK(run_steps(small_gpu(), same, 5).counters[constant_misses] == 1);
-  CHECK(per_step(small_gpu({"constant.latency=50"}), same) - per_step(small_gpu({"constant.latency=30"}), same) == 20);
+  CHECK(per_step(small_gpu({"constant.latency=50"}), same) -
+            per_step(small_gpu({"constant.latency=30"}), same) ==
+        20);
 }
 
 TEST_CASE("Code that does not fit the L0 cache waits for each line, unless it is prefetched") {
@@ -165,9 +187,14 @@ TEST_CASE("Code that does not fit the L0 cache waits for each line, unless it is
 }
 
 TEST_CASE("Accesses coalesce into the sectors that they touch") {
-  const auto [stride, sectors] = GENERATE(table<int, int>({{0, 1}, {4, 4}, {8, 8}, {32, 32}, {4096, 32}}));
+  const auto [stride, sectors] =
+      GENERATE(table<int, int>({{0, 1}, {4, 4}, {8, 8}, {32, 32}, {4096, 32}}));
   const stats::Counters counters =
-      run_steps(small_gpu(), {fmt::format("mad.wide.u32 %rd1, %r0, {}, %rd0;", stride), "ld.global.u32 %r1, [%rd1];"}, 2).counters;
+      run_steps(
+          small_gpu(),
+          {fmt::format("mad.wide.u32 %rd1, %r0, {}, %rd0;", stride), "ld.global.u32 %r1, [%rd1];"},
+          2)
+          .counters;
   CHECK(counters[l1_sectors] == 2 * sectors);
   CHECK(counters[l1_load_hits] == sectors);
   CHECK(counters[l2_sectors] == sectors);
@@ -177,7 +204,11 @@ TEST_CASE("Accesses coalesce into the sectors that they touch") {
 
 TEST_CASE("Local memory interleaves the lanes' words, and goes through the L1") {
   const stats::Counters counters =
-      run_steps(small_gpu(), {".local .align 8 .b8 own[64];", "st.local.u64 [own+8], %rd0; ld.local.u32 %r1, [own+12];"}, 1).counters;
+      run_steps(small_gpu(),
+                {".local .align 8 .b8 own[64];",
+                 "st.local.u64 [own+8], %rd0; ld.local.u32 %r1, [own+12];"},
+                1)
+          .counters;
   CHECK(counters[l1_sectors] == 8 + 4);
   CHECK(counters[l1_load_hits] == 4);
   CHECK(counters[l2_write_sectors] == 8);
@@ -193,8 +224,9 @@ TEST_CASE("The crossbar limits each direction, and its credits hold an SM back")
   };
   CHECK(per_step(with("crossbar.request_bytes_per_cycle=16"), stores) == 128 / 16);
   CHECK(per_step(with("crossbar.credits=1"), stores) == 212 - 33);
-  const Loop loads{stores.before, "ld.global.cg.u32 %r1, [%rd1];"};
-  CHECK(run_steps(with("crossbar.reply_bytes_per_cycle=4"), loads, 1).cycles - run_steps(with("crossbar.reply_bytes_per_cycle=8"), loads, 1).cycles ==
+  const Loop loads{stores.before, "ld.global.cg.u32 %r1, [%rd1];", "st.shared.u32 [tile], %r1;"};
+  CHECK(run_steps(with("crossbar.reply_bytes_per_cycle=4"), loads, 1).cycles -
+            run_steps(with("crossbar.reply_bytes_per_cycle=8"), loads, 1).cycles ==
         128 / 4 - 128 / 8);
 }
 
@@ -205,36 +237,47 @@ TEST_CASE("A barrier takes its latency, and two cycles for each further warp") {
 
 TEST_CASE("A taken branch costs its latency") {
   const auto cycles = [](int trips, int latency) {
-    const std::string loop = fmt::format("mov.u32 %r1, 0; top: .pragma \"nounroll\"; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, {}; @%p1 bra top;", trips);
+    const std::string loop = fmt::format(
+        "mov.u32 %r1, 0; top: .pragma \"nounroll\"; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, {}; "
+        "@%p1 bra top;",
+        trips);
     return run_steps(small_gpu({"sm.branch_latency=" + std::to_string(latency)}), {loop}, 0).cycles;
   };
   CHECK(cycles(20, 15) - cycles(10, 15) == 10 * (4 + 4 + 15));
 }
 
-TEST_CASE("The arms of a divergent branch run one after the other, and then the warp is whole again") {
+TEST_CASE(
+    "The arms of a divergent branch run one after the other, and then the warp is whole again") {
   const auto counters_for = [](int lanes_taking) {
     std::string arm;
     for (int i = 0; i < 20; ++i) arm += kFp32;
     Loop loop = chain(kFp32);
-    loop.before += fmt::format("setp.lt.u32 %p1, %r0, {0}; @%p1 bra other; {1} bra done; other: {1} done:", lanes_taking, arm);
+    loop.before += fmt::format(
+        "setp.lt.u32 %p1, %r0, {0}; @%p1 bra other; {1} bra done; other: {1} done:", lanes_taking,
+        arm);
     return run_steps(small_gpu(), loop, 30).counters;
   };
   const stats::Counters together = counters_for(0);
   const stats::Counters apart = counters_for(8);
   CHECK(apart[warp_instructions] - together[warp_instructions] == 20);
-  CHECK(apart[thread_instructions] == together[thread_instructions] - 8);  // The jump over the other arm.
+  CHECK(apart[thread_instructions] ==
+        together[thread_instructions] - 8);  // The jump over the other arm.
 }
 
 TEST_CASE("A division takes its slow path only for operands that need it") {
   const auto instructions = [](const std::string& divisor) {
-    return run_steps(small_gpu(), chain("div.rn.f32 %f1, 1.0, " + divisor + ";"), 1).counters[warp_instructions];
+    return run_steps(small_gpu(), chain("div.rn.f32 %f1, 1.0, " + divisor + ";"), 1)
+        .counters[warp_instructions];
   };
   CHECK(instructions("0f00000001") - instructions("3.0") == 26);
 }
 
 TEST_CASE("Asynchronous copies wait only where the program says") {
   const auto cycles = [](const std::string& wait) {
-    return per_step(small_gpu(), {"", "cp.async.cg.shared.global [tile], [%rd0], 16; cp.async.commit_group;" + wait});
+    return per_step(
+        small_gpu({"crossbar.credits=1000", "icache.prefetch=0"}),
+        {"", "cp.async.cg.shared.global [tile], [%rd0], 16; cp.async.commit_group;" + wait,
+         "cp.async.wait_all;"});
   };
   CHECK(cycles("cp.async.wait_group 0;") == 212);
   CHECK(cycles("cp.async.wait_group 3;") == 212 / 4);
@@ -242,7 +285,8 @@ TEST_CASE("Asynchronous copies wait only where the program says") {
 }
 
 TEST_CASE("A fence waits for earlier stores, and a sleep for its time") {
-  CHECK(per_step(small_gpu({"l2.partitions=1"}), {"", "st.global.u32 [%rd0+64], %r0; membar.gl;"}) == 212 + 212);
+  CHECK(per_step(small_gpu({"l2.partitions=1"}),
+                 {"", "st.global.u32 [%rd0+64], %r0; membar.gl;"}) == 212 + 212);
   CHECK(per_step(small_gpu({"clock.core=1GHz"}), {"", "nanosleep.u32 500;"}) == 500);
 }
 

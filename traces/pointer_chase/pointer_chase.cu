@@ -8,7 +8,8 @@ extern "C" __global__ void link_lines(unsigned long long* words, unsigned lines)
   // With a power of two of lines, this visits them all before it repeats.
   const unsigned next = (line * 1664525u + 1013904223u) % lines;
   if (line < lines) {
-    words[line * kWordsPerLine] = reinterpret_cast<unsigned long long>(words + next * kWordsPerLine);
+    words[line * kWordsPerLine] =
+        reinterpret_cast<unsigned long long>(words + next * kWordsPerLine);
   }
 }
 
@@ -17,7 +18,8 @@ extern "C" __global__ void evict(const int4* other, int* unused) {
   if (other[(blockIdx.x * blockDim.x + threadIdx.x) * 8].x != 0) *unused = 1;
 }
 
-extern "C" __global__ void chase(const unsigned long long* words, int warm_steps, int steps, float* cycles_per_load) {
+extern "C" __global__ void chase(const unsigned long long* words, int warm_steps, int steps,
+                                 float* cycles_per_load) {
   auto at = reinterpret_cast<unsigned long long>(words);
   long long start = 0;
   // The same code runs untimed first, to warm the caches.

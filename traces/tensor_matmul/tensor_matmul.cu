@@ -21,6 +21,7 @@ extern "C" __global__ void tensor_matmul(int n, const half* a, const half* b, fl
     }
   }
   for (int i = 0; i < 4; ++i) {
-    store_matrix_sync(c + (top + i / 2 * 16) * n + left + i % 2 * 16, sums[i / 2][i % 2], n, mem_row_major);
+    store_matrix_sync(c + (top + i / 2 * 16) * n + left + i % 2 * 16, sums[i / 2][i % 2], n,
+                      mem_row_major);
   }
 }

@@ -1,4 +1,5 @@
-// Two ways to transpose an n x n matrix, with blocks of 32 x 8 threads that each move a 32 x 32 tile.
+// Two ways to transpose an n x n matrix, with blocks of 32 x 8 threads that each move a 32 x 32
+// tile.
 constexpr int kTile = 32;
 
 // Neighbouring threads write to different rows, so no two of their stores share a sector.

@@ -19,7 +19,8 @@ void to_json(Json& json, const Profile& profile) {
 }
 
 void from_json(const Json& json, Profile& profile) {
-  for (size_t i = 0; i < schema().size(); ++i) schema()[i].set(profile, json.at(i).get<std::string>());
+  for (size_t i = 0; i < schema().size(); ++i)
+    schema()[i].set(profile, json.at(i).get<std::string>());
 }
 
 }  // namespace warpsim::config
@@ -34,17 +35,19 @@ void from_json(const Json& json, Counters& counters) {
   for (size_t i = 0; i < kCounters.size(); ++i) json.at(i).get_to(counters[kCounters[i].counter]);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, launch, name, symbol, device, grid, block, shared_bytes, registers,
-                                   registers_estimated, blocks_per_sm, occupancy_limit, l1_bytes, l2_bytes, start_cycle,
-                                   cycles, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, launch, name, symbol, device, grid, block,
+                                   shared_bytes, registers, registers_estimated, blocks_per_sm,
+                                   occupancy_limit, l1_bytes, l2_bytes, start_cycle, cycles,
+                                   counters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyResult, from_device, to_device, bytes, start_cycle, cycles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, timed, cycles, copies, notes)
 
 }  // namespace warpsim::stats
 
 namespace warpsim::sim {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, profile, gpus, threads, functional, trace_file, flush_caches, kernel_pattern,
-                                   first_launch, last_launch, stop_after, window, trace_memory_bytes, shows_progress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, profile, gpus, threads, functional, trace_file,
+                                   flush_caches, kernel_pattern, first_launch, last_launch,
+                                   stop_after, window, trace_memory_bytes, shows_progress)
 }  // namespace warpsim::sim
 
 namespace warpsim::cuda {
@@ -52,22 +55,29 @@ namespace {
 
 Path log_of(const Path& options_file) { return options_file.string() + ".log"; }
 
-std::string line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
 
 File begin_log(const Path& path) {
-  if (std::filesystem::exists(path)) fail("a second process of this program uses CUDA; only one can be simulated");
+  if (std::filesystem::exists(path))
+    fail("a second process of this program uses CUDA; only one can be simulated");
   return File::create(path);
 }
 
 }  // namespace
 
-void write_options(const Path& file, const sim::Options& options) { write_file(file, line(options)); }
+void write_options(const Path& file, const sim::Options& options) {
+  write_file(file, line(options));
+}
 
 sim::Options read_options(const Path& file) { return Json::parse(read_file(file)); }
 
 LogWriter::LogWriter(const Path& options_file) : file_(begin_log(log_of(options_file))) {}
 
-void LogWriter::kernel(const stats::KernelResult& kernel) { file_.append(line({{"kernel", kernel}})); }
+void LogWriter::kernel(const stats::KernelResult& kernel) {
+  file_.append(line({{"kernel", kernel}}));
+}
 
 void LogWriter::finished(const stats::Results& results) {
   file_.append(line({{"results", results}}));

@@ -18,9 +18,11 @@ std::string_view text_at(Elf* elf, size_t table, size_t offset) {
 Section find_section(Elf* elf, std::string_view name) {
   size_t names = 0;
   if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return {};
-  for (Elf_Scn* handle = elf_nextscn(elf, nullptr); handle != nullptr; handle = elf_nextscn(elf, handle)) {
+  for (Elf_Scn* handle = elf_nextscn(elf, nullptr); handle != nullptr;
+       handle = elf_nextscn(elf, handle)) {
     Section section;
-    if (gelf_getshdr(handle, &section.header) != nullptr && text_at(elf, names, section.header.sh_name) == name) {
+    if (gelf_getshdr(handle, &section.header) != nullptr &&
+        text_at(elf, names, section.header.sh_name) == name) {
       section.data = elf_getdata(handle, nullptr);
       return section;
     }
@@ -55,7 +57,8 @@ std::vector<std::string> ElfFile::needed_libraries() const {
   std::vector<std::string> libraries;
   GElf_Dyn entry;
   for (int i = 0; gelf_getdyn(dynamic.data, i, &entry) != nullptr; ++i) {
-    if (entry.d_tag == DT_NEEDED) libraries.emplace_back(text_at(elf_, dynamic.header.sh_link, entry.d_un.d_val));
+    if (entry.d_tag == DT_NEEDED)
+      libraries.emplace_back(text_at(elf_, dynamic.header.sh_link, entry.d_un.d_val));
   }
   return libraries;
 }

@@ -27,16 +27,20 @@ Process::End Process::run() const {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!environment.contains(std::string(text.substr(0, text.find('='))))) variables.emplace_back(text);
+    if (!environment.contains(std::string(text.substr(0, text.find('=')))))
+      variables.emplace_back(text);
   }
-  for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : environment)
+    variables.push_back(fmt::format("{}={}", name, value));
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (output) posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output->c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (output)
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output->c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0666);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr, pointers_to(arguments).data(),
-                                 pointers_to(variables).data());
+  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr,
+                                 pointers_to(arguments).data(), pointers_to(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail("cannot run {}: {}", command[0], std::strerror(error));
 

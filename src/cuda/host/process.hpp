@@ -10,7 +10,7 @@
 namespace warpsim::cuda {
 
 struct Process {
-  std::vector<std::string> command;  ///< No shell is involved.
+  std::vector<std::string> command;                ///< No shell is involved.
   std::map<std::string, std::string> environment;  ///< Changes to this process's own.
   std::optional<Path> output;                      ///< Replaces standard output.
 

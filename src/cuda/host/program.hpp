@@ -14,7 +14,7 @@ struct Program {
   Path executable;
   std::string shown_as;  ///< Its name in messages.
   std::vector<std::string> arguments;
-  Path runtime_folder;  ///< Holds the stand-in CUDA libraries.
+  Path runtime_folder;    ///< Holds the stand-in CUDA libraries.
   bool is_quiet = false;  ///< Its standard output is dropped.
 };
 

@@ -21,10 +21,13 @@ Status allocate(void** out, size_t bytes, Kind kind) {
   return call([&](Runtime& runtime) {
     give(out, nullptr);
     if (bytes == 0) return;
-    const exec::Allocation* allocation = runtime.session.memory().allocate(Runtime::device(), bytes, {}, kind);
+    const exec::Allocation* allocation =
+        runtime.session.memory().allocate(Runtime::device(), bytes, {}, kind);
     require(allocation != nullptr, Status::out_of_memory);
     *out = pointer_to(allocation->address);
-    if (kind == Kind::managed) runtime.session.note("managed memory is timed as device memory; page faults and migration are not modelled.");
+    if (kind == Kind::managed)
+      runtime.session.note(
+          "managed memory is timed as device memory; page faults and migration are not modelled.");
   });
 }
 
@@ -41,7 +44,9 @@ Status release(const void* pointer, bool is_pinned) {
 /// The allocation that gives GPUs access to the host's `pointer`, if any.
 const exec::Allocation* mapping_of(Runtime& runtime, const void* pointer) {
   for (const auto& [address, allocation] : runtime.session.memory().allocations()) {
-    if (allocation.kind != Kind::device && address_of(pointer) - address_of(allocation.data) < allocation.size) return &allocation;
+    if (allocation.kind != Kind::device &&
+        address_of(pointer) - address_of(allocation.data) < allocation.size)
+      return &allocation;
   }
   return nullptr;
 }
@@ -52,19 +57,30 @@ void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
 
 }  // namespace
 
-WARPSIM_API Status cudaMalloc(void** out, size_t bytes) { return allocate(out, bytes, Kind::device); }
-WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) { return allocate(out, bytes, Kind::pinned); }
-WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned /*flags*/) { return cudaMallocHost(out, bytes); }
-WARPSIM_API Status cudaMallocManaged(void** out, size_t bytes, unsigned /*flags*/) { return allocate(out, bytes, Kind::managed); }
+WARPSIM_API Status cudaMalloc(void** out, size_t bytes) {
+  return allocate(out, bytes, Kind::device);
+}
+WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) {
+  return allocate(out, bytes, Kind::pinned);
+}
+WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned /*flags*/) {
+  return cudaMallocHost(out, bytes);
+}
+WARPSIM_API Status cudaMallocManaged(void** out, size_t bytes, unsigned /*flags*/) {
+  return allocate(out, bytes, Kind::managed);
+}
 WARPSIM_API Status cudaFree(void* pointer) { return release(pointer, false); }
 WARPSIM_API Status cudaFreeHost(void* pointer) { return release(pointer, true); }
 
-WARPSIM_API Status cudaMallocAsync(void** out, size_t bytes, void* /*stream*/) { return cudaMalloc(out, bytes); }
+WARPSIM_API Status cudaMallocAsync(void** out, size_t bytes, void* /*stream*/) {
+  return cudaMalloc(out, bytes);
+}
 WARPSIM_ALIAS(cudaMallocAsync, _ptsz);
 
 WARPSIM_API Status cudaFreeAsync(void* pointer, void* stream) {
   bool in_graph = false;  // A graph may use the memory on every launch, so it keeps it.
-  const Status status = call([&](Runtime& runtime) { in_graph = runtime.stream(stream).capture != nullptr; });
+  const Status status =
+      call([&](Runtime& runtime) { in_graph = runtime.stream(stream).capture != nullptr; });
   return status != Status::success || in_graph ? status : cudaFree(pointer);
 }
 WARPSIM_ALIAS(cudaFreeAsync, _ptsz);
@@ -83,7 +99,9 @@ WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned /*flag
   return call([&](Runtime& runtime) {
     require(pointer != nullptr && bytes > 0);
     require(mapping_of(runtime, pointer) == nullptr, Status::already_registered);
-    require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered, pointer) != nullptr, Status::out_of_memory);
+    require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered,
+                                              pointer) != nullptr,
+            Status::out_of_memory);
   });
 }
 
@@ -108,12 +126,14 @@ WARPSIM_API Status cudaPointerGetAttributes(PointerAttributes* out, void* pointe
   using Type = PointerAttributes::Type;
   return call([&](Runtime& runtime) {
     if (const exec::Allocation* mapping = mapping_of(runtime, pointer)) {
-      return give(out, PointerAttributes{mapping->kind == Kind::managed ? Type::managed : Type::host, mapping->device,
-                                         device_pointer(*mapping, pointer), pointer});
+      return give(out,
+                  PointerAttributes{mapping->kind == Kind::managed ? Type::managed : Type::host,
+                                    mapping->device, device_pointer(*mapping, pointer), pointer});
     }
     const exec::Allocation* allocation = runtime.session.memory().find(address_of(pointer));
-    give(out, allocation != nullptr ? PointerAttributes{Type::device, allocation->device, pointer, nullptr}
-                                    : PointerAttributes{Type::unregistered, -2, nullptr, pointer});
+    give(out, allocation != nullptr
+                  ? PointerAttributes{Type::device, allocation->device, pointer, nullptr}
+                  : PointerAttributes{Type::unregistered, -2, nullptr, pointer});
   });
 }
 

@@ -19,7 +19,9 @@ struct Array {
   unsigned flags;
   PitchedPointer memory;
 
-  size_t element_bytes() const { return (format.bits[0] + format.bits[1] + format.bits[2] + format.bits[3]) / 8; }
+  size_t element_bytes() const {
+    return (format.bits[0] + format.bits[1] + format.bits[2] + format.bits[3]) / 8;
+  }
 };
 
 const Array& array(const void* handle);

@@ -14,7 +14,9 @@ namespace {
 /// One side of a copy, as the host and the timing model see it.
 struct Box {
   Box(Runtime& runtime, const PitchedPointer& memory, const Extent& extent)
-      : data(static_cast<std::byte*>(memory.pointer)), pitch(memory.pitch), slice(memory.pitch * memory.height) {
+      : data(static_cast<std::byte*>(memory.pointer)),
+        pitch(memory.pitch),
+        slice(memory.pitch * memory.height) {
     require(extent.width <= pitch || extent.height * extent.depth == 1, Status::invalid_pitch);
     span = (extent.depth - 1) * slice + (extent.height - 1) * pitch + extent.width;
     const exec::Allocation* allocation = runtime.session.memory().find(address_of(data));
@@ -22,7 +24,8 @@ struct Box {
     require(!is_pageable || (data != nullptr && !exec::is_device_address(address_of(data))));
     if (is_pageable) return;
     require(allocation->holds(address_of(data), span));
-    if (allocation->kind == exec::Allocation::Kind::device || allocation->kind == exec::Allocation::Kind::managed) {
+    if (allocation->kind == exec::Allocation::Kind::device ||
+        allocation->kind == exec::Allocation::Kind::managed) {
       device = allocation->device;
       address = address_of(data);
     }
@@ -49,26 +52,32 @@ size_t volume(const Extent& extent) { return extent.width * extent.height * exte
 PitchedPointer corner_of(const BoxCopy::Side& side) {
   PitchedPointer memory = side.array != nullptr ? array(side.array).memory : side.memory;
   const size_t element = side.array != nullptr ? array(side.array).element_bytes() : 1;
-  memory.pointer = pointer_to(address_of(memory.pointer) + side.position.width * element +
-                              (side.position.depth * memory.height + side.position.height) * memory.pitch);
+  memory.pointer =
+      pointer_to(address_of(memory.pointer) + side.position.width * element +
+                 (side.position.depth * memory.height + side.position.height) * memory.pitch);
   return memory;
 }
 
-void submit_copy(Runtime& runtime, void* stream, Work work, bool blocks, std::initializer_list<const void*> sides) {
+void submit_copy(Runtime& runtime, void* stream, Work work, bool blocks,
+                 std::initializer_list<const void*> sides) {
   runtime.submit(stream, std::move(work));
   // CUDA is done with pageable memory when the call returns.
-  const bool is_pageable = std::ranges::any_of(sides, [&](const void* side) { return runtime.session.memory().find(address_of(side)) == nullptr; });
+  const bool is_pageable = std::ranges::any_of(sides, [&](const void* side) {
+    return runtime.session.memory().find(address_of(side)) == nullptr;
+  });
   if (blocks || (is_pageable && !runtime.stream(stream).capture)) runtime.synchronize(stream);
 }
 
 Status copy_box(const BoxCopy* box, void* stream, bool blocks) {
   return call([&](Runtime& runtime) {
     require(box != nullptr);
-    submit_copy(runtime, stream, prepare_copy(runtime, *box), blocks, {corner_of(box->from).pointer, corner_of(box->to).pointer});
+    submit_copy(runtime, stream, prepare_copy(runtime, *box), blocks,
+                {corner_of(box->from).pointer, corner_of(box->to).pointer});
   });
 }
 
-Status copy_symbol(const void* symbol, const void* other, size_t bytes, size_t offset, bool writes, void* stream, bool blocks) {
+Status copy_symbol(const void* symbol, const void* other, size_t bytes, size_t offset, bool writes,
+                   void* stream, bool blocks) {
   PitchedPointer device;
   const Status status = call([&](Runtime& runtime) {
     const exec::Allocation& allocation = variable(runtime, symbol);
@@ -77,58 +86,72 @@ Status copy_symbol(const void* symbol, const void* other, size_t bytes, size_t o
   });
   if (status != Status::success) return status;
   const PitchedPointer host = linear(other, bytes);
-  return copy(writes ? device : host, writes ? host : device, {bytes}, Direction::any, stream, blocks);
+  return copy(writes ? device : host, writes ? host : device, {bytes}, Direction::any, stream,
+              blocks);
 }
 
 Status fill(const PitchedPointer& to, const Extent& extent, int value, void* stream) {
   return call([&](Runtime& runtime) {
     runtime.submit(stream, prepare_fill(runtime, to, extent, value));
     // Memory that the host can read is filled before the call returns.
-    if (!exec::is_device_address(address_of(to.pointer)) && !runtime.stream(stream).capture) runtime.synchronize(stream);
+    if (!exec::is_device_address(address_of(to.pointer)) && !runtime.stream(stream).capture)
+      runtime.synchronize(stream);
   });
 }
 
 }  // namespace
 
-Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from, const Extent& extent, Direction direction) {
-  require(direction >= Direction::host_to_host && direction <= Direction::any, Status::invalid_copy_direction);
+Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from,
+                  const Extent& extent, Direction direction) {
+  require(direction >= Direction::host_to_host && direction <= Direction::any,
+          Status::invalid_copy_direction);
   if (volume(extent) == 0) return [](int) {};
   const Box source(runtime, from, extent);
   const Box target(runtime, to, extent);
   const bool both = direction == Direction::device_to_device;
   require(!((both || direction == Direction::to_device) && target.is_pageable) &&
           !((both || direction == Direction::to_host) && source.is_pageable));
-  const trace::Transfer transfer{source.device, target.device, source.address, target.address, volume(extent)};
+  const trace::Transfer transfer{source.device, target.device, source.address, target.address,
+                                 volume(extent)};
   return [=, &runtime](int device) {
     runtime.session.copy(device, transfer, [=] {
-      Box::for_each_row(extent, [&](size_t y, size_t z) { std::memmove(target.row(y, z), source.row(y, z), extent.width); });
+      Box::for_each_row(extent, [&](size_t y, size_t z) {
+        std::memmove(target.row(y, z), source.row(y, z), extent.width);
+      });
     });
   };
 }
 
 Work prepare_copy(Runtime& runtime, const BoxCopy& copy) {
   Extent extent = copy.extent;
-  if (const void* handle = copy.from.array != nullptr ? copy.from.array : copy.to.array) extent.width *= array(handle).element_bytes();
+  if (const void* handle = copy.from.array != nullptr ? copy.from.array : copy.to.array)
+    extent.width *= array(handle).element_bytes();
   return prepare_copy(runtime, corner_of(copy.to), corner_of(copy.from), extent, copy.direction);
 }
 
-Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& extent, uint32_t value, size_t value_bytes) {
+Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& extent, uint32_t value,
+                  size_t value_bytes) {
   if (volume(extent) == 0) return [](int) {};
   const Box target(runtime, to, extent);
   require(!target.is_pageable);
   const auto fill_row = [=](size_t y, size_t z) {
-    if (value_bytes == 1) return void(std::memset(target.row(y, z), static_cast<uint8_t>(value), extent.width));
-    for (size_t x = 0; x < extent.width; x += value_bytes) std::memcpy(target.row(y, z) + x, &value, value_bytes);
+    if (value_bytes == 1)
+      return void(std::memset(target.row(y, z), static_cast<uint8_t>(value), extent.width));
+    for (size_t x = 0; x < extent.width; x += value_bytes)
+      std::memcpy(target.row(y, z) + x, &value, value_bytes);
   };
   return [=, &runtime](int device) {
-    runtime.session.copy(device, {.to_device = target.device, .to = target.address, .bytes = volume(extent)},
-                         [=] { Box::for_each_row(extent, fill_row); }, trace::Command::Kind::fill);
+    runtime.session.copy(
+        device, {.to_device = target.device, .to = target.address, .bytes = volume(extent)},
+        [=] { Box::for_each_row(extent, fill_row); }, trace::Command::Kind::fill);
   };
 }
 
-Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent, Direction direction, void* stream, bool blocks) {
+Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent,
+            Direction direction, void* stream, bool blocks) {
   return call([&](Runtime& runtime) {
-    submit_copy(runtime, stream, prepare_copy(runtime, to, from, extent, direction), blocks, {from.pointer, to.pointer});
+    submit_copy(runtime, stream, prepare_copy(runtime, to, from, extent, direction), blocks,
+                {from.pointer, to.pointer});
   });
 }
 
@@ -137,36 +160,46 @@ WARPSIM_API Status cudaMemcpy(void* to, const void* from, size_t bytes, Directio
 }
 WARPSIM_ALIAS(cudaMemcpy, _ptds);
 
-WARPSIM_API Status cudaMemcpyAsync(void* to, const void* from, size_t bytes, Direction direction, void* stream) {
+WARPSIM_API Status cudaMemcpyAsync(void* to, const void* from, size_t bytes, Direction direction,
+                                   void* stream) {
   return copy(linear(to, bytes), linear(from, bytes), {bytes}, direction, stream, false);
 }
 WARPSIM_ALIAS(cudaMemcpyAsync, _ptsz);
 
-WARPSIM_API Status cudaMemcpyPeerAsync(void* to, int /*to_device*/, const void* from, int /*from_device*/, size_t bytes, void* stream) {
+WARPSIM_API Status cudaMemcpyPeerAsync(void* to, int /*to_device*/, const void* from,
+                                       int /*from_device*/, size_t bytes, void* stream) {
   return cudaMemcpyAsync(to, from, bytes, Direction::device_to_device, stream);
 }
 
-WARPSIM_API Status cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
+WARPSIM_API Status cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
+                                  size_t bytes) {
   return cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, nullptr);
 }
 
-WARPSIM_API Status cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, Direction direction) {
-  return copy(linear(to, to_pitch), linear(from, from_pitch), {width, height}, direction, nullptr, true);
+WARPSIM_API Status cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                                size_t width, size_t height, Direction direction) {
+  return copy(linear(to, to_pitch), linear(from, from_pitch), {width, height}, direction, nullptr,
+              true);
 }
 WARPSIM_ALIAS(cudaMemcpy2D, _ptds);
 
-WARPSIM_API Status cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
-                                     Direction direction, void* stream) {
-  return copy(linear(to, to_pitch), linear(from, from_pitch), {width, height}, direction, stream, false);
+WARPSIM_API Status cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                                     size_t width, size_t height, Direction direction,
+                                     void* stream) {
+  return copy(linear(to, to_pitch), linear(from, from_pitch), {width, height}, direction, stream,
+              false);
 }
 WARPSIM_ALIAS(cudaMemcpy2DAsync, _ptsz);
 
 WARPSIM_API Status cudaMemcpy3D(const BoxCopy* box) { return copy_box(box, nullptr, true); }
 WARPSIM_ALIAS(cudaMemcpy3D, _ptds);
-WARPSIM_API Status cudaMemcpy3DAsync(const BoxCopy* box, void* stream) { return copy_box(box, stream, false); }
+WARPSIM_API Status cudaMemcpy3DAsync(const BoxCopy* box, void* stream) {
+  return copy_box(box, stream, false);
+}
 WARPSIM_ALIAS(cudaMemcpy3DAsync, _ptsz);
 
-WARPSIM_API Status cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset) {
+WARPSIM_API Status cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes,
+                                      size_t offset) {
   return copy_symbol(symbol, from, bytes, offset, true, nullptr, true);
 }
 WARPSIM_ALIAS(cudaMemcpyToSymbol, _ptds);
@@ -176,22 +209,29 @@ WARPSIM_API Status cudaMemcpyFromSymbol(void* to, const void* symbol, size_t byt
 }
 WARPSIM_ALIAS(cudaMemcpyFromSymbol, _ptds);
 
-WARPSIM_API Status cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset, Direction /*direction*/, void* stream) {
+WARPSIM_API Status cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
+                                           size_t offset, Direction /*direction*/, void* stream) {
   return copy_symbol(symbol, from, bytes, offset, true, stream, false);
 }
 WARPSIM_ALIAS(cudaMemcpyToSymbolAsync, _ptsz);
 
-WARPSIM_API Status cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset, Direction /*direction*/, void* stream) {
+WARPSIM_API Status cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes,
+                                             size_t offset, Direction /*direction*/, void* stream) {
   return copy_symbol(symbol, to, bytes, offset, false, stream, false);
 }
 WARPSIM_ALIAS(cudaMemcpyFromSymbolAsync, _ptsz);
 
-WARPSIM_API Status cudaMemsetAsync(void* to, int value, size_t bytes, void* stream) { return fill(linear(to, bytes), {bytes}, value, stream); }
+WARPSIM_API Status cudaMemsetAsync(void* to, int value, size_t bytes, void* stream) {
+  return fill(linear(to, bytes), {bytes}, value, stream);
+}
 WARPSIM_ALIAS(cudaMemsetAsync, _ptsz);
-WARPSIM_API Status cudaMemset(void* to, int value, size_t bytes) { return cudaMemsetAsync(to, value, bytes, nullptr); }
+WARPSIM_API Status cudaMemset(void* to, int value, size_t bytes) {
+  return cudaMemsetAsync(to, value, bytes, nullptr);
+}
 WARPSIM_ALIAS(cudaMemset, _ptds);
 
-WARPSIM_API Status cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height, void* stream) {
+WARPSIM_API Status cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                                     void* stream) {
   return fill(linear(to, pitch), {width, height}, value, stream);
 }
 WARPSIM_ALIAS(cudaMemset2DAsync, _ptsz);
@@ -200,9 +240,13 @@ WARPSIM_API Status cudaMemset2D(void* to, size_t pitch, int value, size_t width,
 }
 WARPSIM_ALIAS(cudaMemset2D, _ptds);
 
-WARPSIM_API Status cudaMemset3DAsync(PitchedPointer to, int value, Extent extent, void* stream) { return fill(to, extent, value, stream); }
+WARPSIM_API Status cudaMemset3DAsync(PitchedPointer to, int value, Extent extent, void* stream) {
+  return fill(to, extent, value, stream);
+}
 WARPSIM_ALIAS(cudaMemset3DAsync, _ptsz);
-WARPSIM_API Status cudaMemset3D(PitchedPointer to, int value, Extent extent) { return fill(to, extent, value, nullptr); }
+WARPSIM_API Status cudaMemset3D(PitchedPointer to, int value, Extent extent) {
+  return fill(to, extent, value, nullptr);
+}
 WARPSIM_ALIAS(cudaMemset3D, _ptds);
 
 }  // namespace warpsim::cuda

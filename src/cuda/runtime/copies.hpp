@@ -30,13 +30,18 @@ struct BoxCopy {
 
 /// Each checks its arguments, and makes the work of one copy or fill. Widths are in bytes, except
 /// where a BoxCopy names an array.
-Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from, const Extent& extent, Direction direction);
+Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from,
+                  const Extent& extent, Direction direction);
 Work prepare_copy(Runtime& runtime, const BoxCopy& copy);
-Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& extent, uint32_t value, size_t value_bytes = 1);
+Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& extent, uint32_t value,
+                  size_t value_bytes = 1);
 
 /// Queues a copy, and waits for it if `blocks` or if the program could touch its memory meanwhile.
-Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent, Direction direction, void* stream, bool blocks);
+Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent,
+            Direction direction, void* stream, bool blocks);
 
-inline PitchedPointer linear(const void* pointer, size_t pitch) { return {const_cast<void*>(pointer), pitch, pitch, 1}; }
+inline PitchedPointer linear(const void* pointer, size_t pitch) {
+  return {const_cast<void*>(pointer), pitch, pitch, 1};
+}
 
 }  // namespace warpsim::cuda

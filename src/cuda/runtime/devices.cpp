@@ -79,7 +79,8 @@ int64_t value_of(Runtime& runtime, const Property& property) {
   if (property.key.empty()) return property.scale;
   runtime.session.observe(property.key);
   config::Profile profile = runtime.profile();
-  const int64_t value = std::get<config::Key::Field<int64_t>>(config::find_key(property.key).field)(profile);
+  const int64_t value =
+      std::get<config::Key::Field<int64_t>>(config::find_key(property.key).field)(profile);
   if (property.attribute == kMinor) return value % 10;
   if (property.key == "dram.channels") return value * profile.dram.channel_bits;
   return value * property.scale / property.divisor;
@@ -107,7 +108,8 @@ Status set_peer_access(int peer, bool enabled, Status if_unchanged) {
     runtime.check_device(peer);
     require(peer != Runtime::device(), Status::invalid_device);
     runtime.session.synchronize();
-    require(runtime.session.memory().set_peer_access(Runtime::device(), peer, enabled), if_unchanged);
+    require(runtime.session.memory().set_peer_access(Runtime::device(), peer, enabled),
+            if_unchanged);
   });
 }
 
@@ -119,8 +121,12 @@ std::map<int, size_t>& limits() {
 
 }  // namespace
 
-WARPSIM_API Status cudaGetDeviceProperties_v2(char* out, int device) { return describe(out, device, 0); }
-WARPSIM_API Status cudaGetDeviceProperties(char* out, int device) { return describe(out, device, 1); }
+WARPSIM_API Status cudaGetDeviceProperties_v2(char* out, int device) {
+  return describe(out, device, 0);
+}
+WARPSIM_API Status cudaGetDeviceProperties(char* out, int device) {
+  return describe(out, device, 1);
+}
 
 /// Attributes that are not listed are features that this GPU lacks.
 WARPSIM_API Status cudaDeviceGetAttribute(int* out, int attribute, int device) {
@@ -142,7 +148,8 @@ WARPSIM_API Status cudaGetDevice(int* device) {
 
 WARPSIM_API Status cudaSetDevice(int device) {
   return call([&](Runtime& runtime) {
-    if (device >= runtime.session.options().gpus) sim::warn(fmt::format("the program asks for GPU {}; --gpus gives it more", device));
+    if (device >= runtime.session.options().gpus)
+      sim::warn(fmt::format("the program asks for GPU {}; --gpus gives it more", device));
     runtime.check_device(device);
     Runtime::device() = device;
   });
@@ -164,8 +171,12 @@ WARPSIM_API Status cudaDeviceCanAccessPeer(int* can, int device, int peer) {
   });
 }
 
-WARPSIM_API Status cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) { return set_peer_access(peer, true, Status::peer_access_already_enabled); }
-WARPSIM_API Status cudaDeviceDisablePeerAccess(int peer) { return set_peer_access(peer, false, Status::peer_access_not_enabled); }
+WARPSIM_API Status cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  return set_peer_access(peer, true, Status::peer_access_already_enabled);
+}
+WARPSIM_API Status cudaDeviceDisablePeerAccess(int peer) {
+  return set_peer_access(peer, false, Status::peer_access_not_enabled);
+}
 
 WARPSIM_API Status cudaDeviceSetLimit(int limit, size_t value) {
   return call([&](Runtime&) { limits()[limit] = value; });

@@ -23,6 +23,20 @@ const char* cudaGetErrorString(Status);
 
 namespace {
 
+/// A driver call that fails leaves the runtime's last error as it was.
+template <typename Function, typename... Arguments>
+Status forward(Function function, Arguments... arguments) {
+  const Status kept = last_error();
+  const Status status = function(arguments...);
+  last_error() = kept;
+  return status;
+}
+
+template <typename Body>
+Status driver_call(const Body& body) {
+  return forward([&] { return call(body); });
+}
+
 /// A context is its GPU's number, plus one.
 uint64_t context_of(int device) { return device + 1; }
 
@@ -34,7 +48,9 @@ Handles<Module>& modules() {
 Module* load_module(Runtime& runtime, const void* image, const std::string& name) {
   require(image != nullptr);
   if (std::strncmp(static_cast<const char*>(image), "\177ELF", 4) == 0) {
-    fail("the program loads a cubin, which is machine code only; have it load PTX, as from nvrtcGetPTX");
+    fail(
+        "the program loads a cubin, which is machine code only; have it load PTX, as from "
+        "nvrtcGetPTX");
   }
   Module* module = modules().add({image, name});
   if (is_fat_binary(image)) {
@@ -61,8 +77,9 @@ std::string_view packed_arguments(void** extra) {
 }
 
 Status fill(void* to, uint32_t value, size_t count, size_t value_bytes) {
-  return call([&](Runtime& runtime) {
-    runtime.submit(nullptr, prepare_fill(runtime, linear(to, count * value_bytes), {count * value_bytes}, value, value_bytes));
+  return driver_call([&](Runtime& runtime) {
+    runtime.submit(nullptr, prepare_fill(runtime, linear(to, count * value_bytes),
+                                         {count * value_bytes}, value, value_bytes));
   });
 }
 
@@ -71,21 +88,21 @@ Status fill(void* to, uint32_t value, size_t count, size_t value_bytes) {
 WARPSIM_API Status cuInit(unsigned /*flags*/) { return accept(); }
 
 WARPSIM_API Status cuDeviceGet(int* out, int device) {
-  return call([&](Runtime& runtime) {
+  return driver_call([&](Runtime& runtime) {
     runtime.check_device(device);
     give(out, device);
   });
 }
 
 WARPSIM_API Status cuDeviceGetName(char* name, int length, int /*device*/) {
-  return call([&](Runtime& runtime) {
+  return driver_call([&](Runtime& runtime) {
     require(length > 0);
     *fmt::format_to_n(name, length - 1, "{} (warpsim)", runtime.profile().description).out = 0;
   });
 }
 
 WARPSIM_API Status cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
-  return call([&](Runtime& runtime) {
+  return driver_call([&](Runtime& runtime) {
     runtime.session.observe("dram.size");
     give(bytes, runtime.profile().dram.size);
   });
@@ -93,19 +110,22 @@ WARPSIM_API Status cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
 
 WARPSIM_API Status cuDevicePrimaryCtxRetain(uint64_t* context, int device) {
   *context = context_of(device);
-  return call([&](Runtime& runtime) { runtime.check_device(device); });
+  return driver_call([&](Runtime& runtime) { runtime.check_device(device); });
 }
 
 WARPSIM_API Status cuCtxCreate_v2(uint64_t* context, unsigned /*flags*/, int device) {
   *context = context_of(device);
-  return cudaSetDevice(device);
+  return forward(cudaSetDevice, device);
 }
 
-WARPSIM_API Status cuCtxCreate_v4(uint64_t* context, const void* /*parameters*/, unsigned flags, int device) {
+WARPSIM_API Status cuCtxCreate_v4(uint64_t* context, const void* /*parameters*/, unsigned flags,
+                                  int device) {
   return cuCtxCreate_v2(context, flags, device);
 }
 
-WARPSIM_API Status cuCtxSetCurrent(uint64_t context) { return context == 0 ? accept() : cudaSetDevice(static_cast<int>(context - 1)); }
+WARPSIM_API Status cuCtxSetCurrent(uint64_t context) {
+  return context == 0 ? accept() : forward(cudaSetDevice, static_cast<int>(context - 1));
+}
 WARPSIM_API Status cuCtxPushCurrent_v2(uint64_t context) { return cuCtxSetCurrent(context); }
 
 WARPSIM_API Status cuCtxGetCurrent(uint64_t* context) {
@@ -114,18 +134,22 @@ WARPSIM_API Status cuCtxGetCurrent(uint64_t* context) {
 }
 WARPSIM_API Status cuCtxPopCurrent_v2(uint64_t* context) { return cuCtxGetCurrent(context); }
 
-WARPSIM_API Status cuCtxSynchronize() { return cudaDeviceSynchronize(); }
-WARPSIM_API Status cuCtxDestroy_v2() { return cudaDeviceSynchronize(); }
-WARPSIM_API Status cuDevicePrimaryCtxRelease_v2() { return cudaDeviceSynchronize(); }
+WARPSIM_API Status cuCtxSynchronize() { return forward(cudaDeviceSynchronize); }
+WARPSIM_API Status cuCtxDestroy_v2() { return forward(cudaDeviceSynchronize); }
+WARPSIM_API Status cuDevicePrimaryCtxRelease_v2() { return forward(cudaDeviceSynchronize); }
 
 WARPSIM_API Status cuModuleLoadData(Module** out, const void* image) {
-  return call([&](Runtime& runtime) { give(out, load_module(runtime, image, "loaded.ptx")); });
+  return driver_call(
+      [&](Runtime& runtime) { give(out, load_module(runtime, image, "loaded.ptx")); });
 }
 WARPSIM_ALIAS(cuModuleLoadData, Ex);
-WARPSIM_API Status cuModuleLoadFatBinary(Module** out, const void* image) { return cuModuleLoadData(out, image); }
+WARPSIM_API Status cuModuleLoadFatBinary(Module** out, const void* image) {
+  return cuModuleLoadData(out, image);
+}
 
 WARPSIM_API Status cuModuleLoad(Module** out, const char* file) {
-  return call([&](Runtime& runtime) { give(out, load_module(runtime, read_file(file).c_str(), file)); });
+  return driver_call(
+      [&](Runtime& runtime) { give(out, load_module(runtime, read_file(file).c_str(), file)); });
 }
 
 /// Its kernels may still be queued, so it stays.
@@ -133,43 +157,56 @@ WARPSIM_API Status cuModuleUnload(Module* /*module*/) { return accept(); }
 
 WARPSIM_API Status cuModuleGetFunction(const void** out, Module* handle, const char* name) {
   static std::deque<char> addresses;  // Each stands for one kernel, as a stub's does.
-  return call([&](Runtime& runtime) {
+  return driver_call([&](Runtime& runtime) {
     Module& module = modules()[handle];
-    const std::vector<const ptx::Function*> kernels = runtime.session.catalog().module(module.load(runtime, name)).kernels();
-    require(std::ranges::find(kernels, name, &ptx::Function::name) != kernels.end(), Status::not_found);
+    const std::vector<const ptx::Function*> kernels =
+        runtime.session.catalog().module(module.load(runtime, name)).kernels();
+    require(std::ranges::find(kernels, name, &ptx::Function::name) != kernels.end(),
+            Status::not_found);
     give(out, &addresses.emplace_back());
     symbols()[*out] = {&module, name};
   });
 }
 
-WARPSIM_API Status cuModuleGetGlobal_v2(uint64_t* address, size_t* bytes, Module* module, const char* name) {
-  return call([&](Runtime& runtime) {
-    const exec::Allocation* found = runtime.session.loader().variable(modules()[module].load(runtime, name), Runtime::device(), name);
+WARPSIM_API Status cuModuleGetGlobal_v2(uint64_t* address, size_t* bytes, Module* module,
+                                        const char* name) {
+  return driver_call([&](Runtime& runtime) {
+    const exec::Allocation* found = runtime.session.loader().variable(
+        modules()[module].load(runtime, name), Runtime::device(), name);
     require(found != nullptr, Status::not_found);
     if (address != nullptr) *address = found->address;
     if (bytes != nullptr) *bytes = found->size;
   });
 }
 
-WARPSIM_API Status cuLaunchKernel(const void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                                  unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments, void** extra) {
-  return call([&](Runtime& runtime) {
-    runtime.submit(stream, prepare_launch(runtime, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes,
-                                          arguments, false, packed_arguments(extra)));
+WARPSIM_API Status cuLaunchKernel(const void* function, unsigned grid_x, unsigned grid_y,
+                                  unsigned grid_z, unsigned block_x, unsigned block_y,
+                                  unsigned block_z, unsigned shared_bytes, void* stream,
+                                  void** arguments, void** extra) {
+  return driver_call([&](Runtime& runtime) {
+    runtime.submit(stream, prepare_launch(runtime, function, {grid_x, grid_y, grid_z},
+                                          {block_x, block_y, block_z}, shared_bytes, arguments,
+                                          false, packed_arguments(extra)));
   });
 }
 
-WARPSIM_API Status cuMemcpy(void* to, const void* from, size_t bytes) { return cudaMemcpy(to, from, bytes, Direction::any); }
+WARPSIM_API Status cuMemcpy(void* to, const void* from, size_t bytes) {
+  return forward(cudaMemcpy, to, from, bytes, Direction::any);
+}
 WARPSIM_ALIAS(cuMemcpy, HtoD_v2);
 WARPSIM_ALIAS(cuMemcpy, DtoH_v2);
 WARPSIM_ALIAS(cuMemcpy, DtoD_v2);
 
 WARPSIM_API Status cuMemcpyAsync(void* to, const void* from, size_t bytes, void* stream) {
-  return cudaMemcpyAsync(to, from, bytes, Direction::any, stream);
+  return forward(cudaMemcpyAsync, to, from, bytes, Direction::any, stream);
 }
 
-WARPSIM_API Status cuMemsetD8_v2(void* to, uint8_t value, size_t count) { return fill(to, value, count, 1); }
-WARPSIM_API Status cuMemsetD32_v2(void* to, uint32_t value, size_t count) { return fill(to, value, count, 4); }
+WARPSIM_API Status cuMemsetD8_v2(void* to, uint8_t value, size_t count) {
+  return fill(to, value, count, 1);
+}
+WARPSIM_API Status cuMemsetD32_v2(void* to, uint32_t value, size_t count) {
+  return fill(to, value, count, 4);
+}
 
 WARPSIM_API Status cuGetErrorName(Status status, const char** name) {
   *name = cudaGetErrorName(status);

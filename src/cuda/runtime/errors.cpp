@@ -18,28 +18,41 @@ constexpr auto kDescriptions = std::to_array<Description>({
     {Status::success, "cudaSuccess", "no error"},
     {Status::invalid_value, "cudaErrorInvalidValue", "invalid argument"},
     {Status::out_of_memory, "cudaErrorMemoryAllocation", "out of memory"},
-    {Status::invalid_configuration, "cudaErrorInvalidConfiguration", "invalid configuration argument"},
+    {Status::invalid_configuration, "cudaErrorInvalidConfiguration",
+     "invalid configuration argument"},
     {Status::invalid_pitch, "cudaErrorInvalidPitchValue", "invalid pitch argument"},
     {Status::invalid_symbol, "cudaErrorInvalidSymbol", "invalid device symbol"},
-    {Status::invalid_channel_descriptor, "cudaErrorInvalidChannelDescriptor", "invalid channel descriptor"},
-    {Status::invalid_copy_direction, "cudaErrorInvalidMemcpyDirection", "invalid copy direction for memcpy"},
+    {Status::invalid_channel_descriptor, "cudaErrorInvalidChannelDescriptor",
+     "invalid channel descriptor"},
+    {Status::invalid_copy_direction, "cudaErrorInvalidMemcpyDirection",
+     "invalid copy direction for memcpy"},
     {Status::invalid_function, "cudaErrorInvalidDeviceFunction", "invalid device function"},
     {Status::invalid_device, "cudaErrorInvalidDevice", "invalid device ordinal"},
     {Status::invalid_handle, "cudaErrorInvalidResourceHandle", "invalid resource handle"},
-    {Status::illegal_state, "cudaErrorIllegalState", "the operation cannot be performed in the present state"},
+    {Status::illegal_state, "cudaErrorIllegalState",
+     "the operation cannot be performed in the present state"},
     {Status::not_found, "cudaErrorSymbolNotFound", "named symbol not found"},
-    {Status::out_of_resources, "cudaErrorLaunchOutOfResources", "too many resources requested for launch"},
-    {Status::peer_access_already_enabled, "cudaErrorPeerAccessAlreadyEnabled", "peer access is already enabled"},
-    {Status::peer_access_not_enabled, "cudaErrorPeerAccessNotEnabled", "peer access has not been enabled"},
-    {Status::already_registered, "cudaErrorHostMemoryAlreadyRegistered", "part or all of the requested memory range is already mapped"},
-    {Status::not_registered, "cudaErrorHostMemoryNotRegistered", "pointer does not correspond to a registered memory region"},
-    {Status::cooperative_launch_too_large, "cudaErrorCooperativeLaunchTooLarge", "too many blocks in cooperative launch"},
-    {Status::capture_unsupported, "cudaErrorStreamCaptureUnsupported", "operation not permitted when stream is capturing"},
+    {Status::out_of_resources, "cudaErrorLaunchOutOfResources",
+     "too many resources requested for launch"},
+    {Status::peer_access_already_enabled, "cudaErrorPeerAccessAlreadyEnabled",
+     "peer access is already enabled"},
+    {Status::peer_access_not_enabled, "cudaErrorPeerAccessNotEnabled",
+     "peer access has not been enabled"},
+    {Status::already_registered, "cudaErrorHostMemoryAlreadyRegistered",
+     "part or all of the requested memory range is already mapped"},
+    {Status::not_registered, "cudaErrorHostMemoryNotRegistered",
+     "pointer does not correspond to a registered memory region"},
+    {Status::cooperative_launch_too_large, "cudaErrorCooperativeLaunchTooLarge",
+     "too many blocks in cooperative launch"},
+    {Status::capture_unsupported, "cudaErrorStreamCaptureUnsupported",
+     "operation not permitted when stream is capturing"},
 });
 
 Description describe(Status status) {
   const auto* found = std::ranges::find(kDescriptions, status, &Description::status);
-  return found != kDescriptions.end() ? *found : Description{status, "unrecognized error code", "unrecognized error code"};
+  return found != kDescriptions.end()
+             ? *found
+             : Description{status, "unrecognized error code", "unrecognized error code"};
 }
 
 }  // namespace

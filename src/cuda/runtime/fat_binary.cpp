@@ -1,4 +1,5 @@
-// NVIDIA does not document the container. The fields here are those seen in nvcc 12's and 13's output.
+// NVIDIA does not document the container. The fields here are those seen in nvcc 12's and 13's
+// output.
 
 #include "cuda/runtime/fat_binary.hpp"
 
@@ -56,12 +57,14 @@ struct Entry {
 
   std::string contents() const {
     if ((header.flags & (EntryHeader::kLz4 | EntryHeader::kZstd)) == 0) return {data, header.bytes};
-    if (header.plain_bytes > kLargestEntry || header.compressed_bytes > header.bytes) fail_corrupt();
+    if (header.plain_bytes > kLargestEntry || header.compressed_bytes > header.bytes)
+      fail_corrupt();
     std::string plain(header.plain_bytes, '\0');
-    const size_t size = (header.flags & EntryHeader::kZstd) != 0
-                            ? ZSTD_decompress(plain.data(), plain.size(), data, header.compressed_bytes)
-                            : LZ4_decompress_safe(data, plain.data(), static_cast<int>(header.compressed_bytes),
-                                                  static_cast<int>(plain.size()));
+    const size_t size =
+        (header.flags & EntryHeader::kZstd) != 0
+            ? ZSTD_decompress(plain.data(), plain.size(), data, header.compressed_bytes)
+            : LZ4_decompress_safe(data, plain.data(), static_cast<int>(header.compressed_bytes),
+                                  static_cast<int>(plain.size()));
     if (size != plain.size()) fail_corrupt();
     return plain;
   }
@@ -71,9 +74,11 @@ std::vector<Entry> entries_of(const char* data) {
   const auto header = read<Header>(data);
   if (header.magic != kMagic) fail_corrupt();
   std::vector<Entry> entries;
-  for (std::string_view rest(data + header.header_bytes, header.bytes); rest.size() >= sizeof(EntryHeader);) {
+  for (std::string_view rest(data + header.header_bytes, header.bytes);
+       rest.size() >= sizeof(EntryHeader);) {
     const auto entry = read<EntryHeader>(rest.data());
-    if (entry.header_bytes < sizeof entry || entry.header_bytes > rest.size() || entry.bytes > rest.size() - entry.header_bytes) {
+    if (entry.header_bytes < sizeof entry || entry.header_bytes > rest.size() ||
+        entry.bytes > rest.size() - entry.header_bytes) {
       fail_corrupt();
     }
     entries.push_back({entry, rest.data() + entry.header_bytes});
@@ -112,20 +117,25 @@ std::string best_ptx(const std::vector<Entry>& entries, int64_t architecture) {
 
 }  // namespace
 
-bool is_fat_binary(const void* image) { return read<uint32_t>(image) == kMagic || read<uint32_t>(image) == kWrapperMagic; }
+bool is_fat_binary(const void* image) {
+  return read<uint32_t>(image) == kMagic || read<uint32_t>(image) == kWrapperMagic;
+}
 
 std::optional<trace::ModuleText> unpack_fat_binary(const void* image, int64_t architecture) {
-  const Wrapper wrapper = read<uint32_t>(image) == kWrapperMagic ? read<Wrapper>(image)
-                                                                 : Wrapper{0, 1, static_cast<const char*>(image), nullptr};
+  const Wrapper wrapper = read<uint32_t>(image) == kWrapperMagic
+                              ? read<Wrapper>(image)
+                              : Wrapper{0, 1, static_cast<const char*>(image), nullptr};
   const std::vector<Entry> entries = entries_of(wrapper.data);
   trace::ModuleText module{"", best_ptx(entries, architecture)};
   // Separately compiled files keep their PTX apart, and joining the texts links them.
-  for (const char* const* part = wrapper.linked_parts; wrapper.version == 2 && part != nullptr && *part != nullptr; ++part) {
+  for (const char* const* part = wrapper.linked_parts;
+       wrapper.version == 2 && part != nullptr && *part != nullptr; ++part) {
     module.ptx += best_ptx(entries_of(*part), architecture);
   }
   if (module.ptx.empty()) return std::nullopt;
   for (const Entry& entry : entries) {
-    if (entry.header.kind == EntryHeader::kCubin) module.registers[static_cast<int>(entry.header.architecture)] = register_counts(entry);
+    if (entry.header.kind == EntryHeader::kCubin)
+      module.registers[static_cast<int>(entry.header.architecture)] = register_counts(entry);
   }
   return module;
 }

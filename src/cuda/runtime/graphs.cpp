@@ -42,7 +42,8 @@ Executable instantiate(const Graph& graph) {
   while (order.size() < graph.nodes.size()) {
     const size_t before = order.size();
     for (const auto& node : graph.nodes) {
-      const bool is_ready = std::ranges::all_of(node->after, [&](const Node* other) { return placed.contains(other); });
+      const bool is_ready = std::ranges::all_of(
+          node->after, [&](const Node* other) { return placed.contains(other); });
       if (is_ready && placed.insert(node.get()).second) order.emplace_back(node.get(), node->work);
     }
     require(order.size() > before);  // Its edges form a cycle.
@@ -58,14 +59,19 @@ Work all_of(Executable executable) {
 
 Work kernel_work(Runtime& runtime, const KernelParameters* kernel) {
   require(kernel != nullptr);
-  return prepare_launch(runtime, kernel->function, kernel->grid, kernel->block, kernel->shared_bytes, kernel->arguments);
+  return prepare_launch(runtime, kernel->function, kernel->grid, kernel->block,
+                        kernel->shared_bytes, kernel->arguments);
 }
 
 template <typename Prepare>
-Status add_node(Node** out, Graph* handle, const Node* const* after, size_t count, Prepare prepare) {
+Status add_node(Node** out, Graph* handle, const Node* const* after, size_t count,
+                Prepare prepare) {
   return call([&](Runtime& runtime) {
     Graph& graph = runtime.graphs[handle];
-    give(out, graph.nodes.emplace_back(std::make_unique<Node>(Node{prepare(runtime), {after, after + count}})).get());
+    give(out,
+         graph.nodes
+             .emplace_back(std::make_unique<Node>(Node{prepare(runtime), {after, after + count}}))
+             .get());
   });
 }
 
@@ -115,43 +121,57 @@ WARPSIM_ALIAS(cudaStreamIsCapturing, _ptsz);
 
 WARPSIM_API Status cudaThreadExchangeStreamCaptureMode(int* /*mode*/) { return accept(); }
 
-WARPSIM_API Status cudaGraphAddKernelNode(Node** out, Graph* graph, const Node* const* after, size_t count, const KernelParameters* kernel) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) { return kernel_work(runtime, kernel); });
-}
-
-WARPSIM_API Status cudaGraphAddMemcpyNode(Node** out, Graph* graph, const Node* const* after, size_t count, const BoxCopy* box) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) { return prepare_copy(runtime, *box); });
-}
-
-WARPSIM_API Status cudaGraphAddMemcpyNode1D(Node** out, Graph* graph, const Node* const* after, size_t count, void* to,
-                                            const void* from, size_t bytes, Direction direction) {
+WARPSIM_API Status cudaGraphAddKernelNode(Node** out, Graph* graph, const Node* const* after,
+                                          size_t count, const KernelParameters* kernel) {
   return add_node(out, graph, after, count,
-                  [&](Runtime& runtime) { return prepare_copy(runtime, linear(to, bytes), linear(from, bytes), {bytes}, direction); });
+                  [&](Runtime& runtime) { return kernel_work(runtime, kernel); });
 }
 
-WARPSIM_API Status cudaGraphAddMemsetNode(Node** out, Graph* graph, const Node* const* after, size_t count, const FillParameters* fill) {
+WARPSIM_API Status cudaGraphAddMemcpyNode(Node** out, Graph* graph, const Node* const* after,
+                                          size_t count, const BoxCopy* box) {
+  return add_node(out, graph, after, count,
+                  [&](Runtime& runtime) { return prepare_copy(runtime, *box); });
+}
+
+WARPSIM_API Status cudaGraphAddMemcpyNode1D(Node** out, Graph* graph, const Node* const* after,
+                                            size_t count, void* to, const void* from, size_t bytes,
+                                            Direction direction) {
+  return add_node(out, graph, after, count, [&](Runtime& runtime) {
+    return prepare_copy(runtime, linear(to, bytes), linear(from, bytes), {bytes}, direction);
+  });
+}
+
+WARPSIM_API Status cudaGraphAddMemsetNode(Node** out, Graph* graph, const Node* const* after,
+                                          size_t count, const FillParameters* fill) {
   return add_node(out, graph, after, count, [&](Runtime& runtime) {
     require(fill->element_bytes == 1 || fill->element_bytes == 2 || fill->element_bytes == 4);
-    return prepare_fill(runtime, linear(fill->to, fill->pitch), {fill->width * fill->element_bytes, fill->height}, fill->value,
+    return prepare_fill(runtime, linear(fill->to, fill->pitch),
+                        {fill->width * fill->element_bytes, fill->height}, fill->value,
                         fill->element_bytes);
   });
 }
 
-WARPSIM_API Status cudaGraphAddHostNode(Node** out, Graph* graph, const Node* const* after, size_t count, const HostParameters* host) {
+WARPSIM_API Status cudaGraphAddHostNode(Node** out, Graph* graph, const Node* const* after,
+                                        size_t count, const HostParameters* host) {
+  return add_node(out, graph, after, count, [&](Runtime& runtime) {
+    return prepare_callback(runtime, [host = *host] { host.function(host.data); });
+  });
+}
+
+WARPSIM_API Status cudaGraphAddChildGraphNode(Node** out, Graph* graph, const Node* const* after,
+                                              size_t count, Graph* child) {
   return add_node(out, graph, after, count,
-                  [&](Runtime& runtime) { return prepare_callback(runtime, [host = *host] { host.function(host.data); }); });
+                  [&](Runtime& runtime) { return all_of(instantiate(runtime.graphs[child])); });
 }
 
-WARPSIM_API Status cudaGraphAddChildGraphNode(Node** out, Graph* graph, const Node* const* after, size_t count, Graph* child) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) { return all_of(instantiate(runtime.graphs[child])); });
-}
-
-WARPSIM_API Status cudaGraphAddEmptyNode(Node** out, Graph* graph, const Node* const* after, size_t count) {
+WARPSIM_API Status cudaGraphAddEmptyNode(Node** out, Graph* graph, const Node* const* after,
+                                         size_t count) {
   return add_node(out, graph, after, count, [](Runtime&) { return all_of({}); });
 }
 
 /// CUDA 12 passes the count where CUDA 13 passes a pointer, and no count is as large as an address.
-WARPSIM_API Status cudaGraphAddDependencies(Graph* /*graph*/, Node* const* from, Node* const* to, size_t count_or_data, size_t count) {
+WARPSIM_API Status cudaGraphAddDependencies(Graph* /*graph*/, Node* const* from, Node* const* to,
+                                            size_t count_or_data, size_t count) {
   constexpr size_t kLowestAddress = 1 << 20;
   return call([&](Runtime&) {
     if (count_or_data > 0 && count_or_data < kLowestAddress) count = count_or_data;
@@ -172,7 +192,8 @@ WARPSIM_API Status cudaGraphKernelNodeSetParams(Node* node, const KernelParamete
 }
 
 WARPSIM_API Status cudaGraphInstantiate(Executable** out, Graph* graph) {
-  return call([&](Runtime& runtime) { give(out, executables().add(instantiate(runtime.graphs[graph]))); });
+  return call(
+      [&](Runtime& runtime) { give(out, executables().add(instantiate(runtime.graphs[graph]))); });
 }
 WARPSIM_ALIAS(cudaGraphInstantiate, WithFlags);
 
@@ -183,7 +204,8 @@ WARPSIM_API Status cudaGraphExecUpdate(Executable* executable, Graph* graph, int
   });
 }
 
-WARPSIM_API Status cudaGraphExecKernelNodeSetParams(Executable* handle, const Node* node, const KernelParameters* kernel) {
+WARPSIM_API Status cudaGraphExecKernelNodeSetParams(Executable* handle, const Node* node,
+                                                    const KernelParameters* kernel) {
   return call([&](Runtime& runtime) {
     Executable& executable = executables()[handle];
     const auto found = std::ranges::find(executable, node, &Executable::value_type::first);
@@ -197,7 +219,9 @@ WARPSIM_API Status cudaGraphLaunch(Executable* executable, Stream* stream) {
 }
 WARPSIM_ALIAS(cudaGraphLaunch, _ptsz);
 
-WARPSIM_API Status cudaGraphUpload(Executable* /*executable*/, Stream* /*stream*/) { return accept(); }
+WARPSIM_API Status cudaGraphUpload(Executable* /*executable*/, Stream* /*stream*/) {
+  return accept();
+}
 WARPSIM_ALIAS(cudaGraphUpload, _ptsz);
 
 WARPSIM_API Status cudaGraphExecDestroy(Executable* executable) {

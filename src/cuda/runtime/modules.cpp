@@ -35,9 +35,10 @@ uint32_t Module::load(Runtime& runtime, const std::string& wanted) {
   if (id) return *id;
   std::optional<trace::ModuleText> text = unpack_fat_binary(image, runtime.profile().architecture);
   if (!text) {
-    fail("{} comes as machine code only, and warpsim needs PTX; build it with `-arch=sm_80`, or add "
-         "`-gencode arch=compute_80,code=compute_80`",
-         demangled_name(wanted));
+    fail(
+        "{} comes as machine code only, and warpsim needs PTX; build it with `-arch=sm_80`, or add "
+        "`-gencode arch=compute_80,code=compute_80`",
+        demangled_name(wanted));
   }
   text->file = name;
   id = runtime.session.catalog().add(std::move(*text));
@@ -50,13 +51,14 @@ Kernel::Kernel(Runtime& runtime, const void* function)
       entry(runtime.session.catalog().kernel(module, symbol.name)) {}
 
 int64_t Kernel::max_dynamic_shared() const {
-  return symbol.max_dynamic_shared.value_or(kSharedWithoutOptIn - static_cast<int64_t>(entry.kernel->static_shared_bytes));
+  return symbol.max_dynamic_shared.value_or(
+      kSharedWithoutOptIn - static_cast<int64_t>(entry.kernel->static_shared_bytes));
 }
 
 const exec::Allocation& variable(Runtime& runtime, const void* address) {
   const Symbol& symbol = find_symbol(address, Status::invalid_symbol);
-  const exec::Allocation* found =
-      runtime.session.loader().variable(symbol.module->load(runtime, symbol.name), Runtime::device(), symbol.name);
+  const exec::Allocation* found = runtime.session.loader().variable(
+      symbol.module->load(runtime, symbol.name), Runtime::device(), symbol.name);
   require(found != nullptr, Status::invalid_symbol);
   return *found;
 }
@@ -71,16 +73,19 @@ WARPSIM_API void __cudaRegisterFatBinaryEnd(Module* /*module*/) {}
 WARPSIM_API void __cudaUnregisterFatBinary(Module* /*module*/) {}
 WARPSIM_API char __cudaInitModule(Module* /*module*/) { return 1; }
 
-WARPSIM_API void __cudaRegisterFunction(Module* module, const void* stub, const char* /*alias*/, const char* name) {
+WARPSIM_API void __cudaRegisterFunction(Module* module, const void* stub, const char* /*alias*/,
+                                        const char* name) {
   add_symbol(module, stub, name);
 }
 
-WARPSIM_API void __cudaRegisterVar(Module* module, const void* shadow, const char* /*alias*/, const char* name) {
+WARPSIM_API void __cudaRegisterVar(Module* module, const void* shadow, const char* /*alias*/,
+                                   const char* name) {
   add_symbol(module, shadow, name);
 }
 
 /// The host reaches a managed variable through `pointer`, so this one has to be loaded at once.
-WARPSIM_API void __cudaRegisterManagedVar(Module* module, void** pointer, const char* /*alias*/, const char* name) {
+WARPSIM_API void __cudaRegisterManagedVar(Module* module, void** pointer, const char* /*alias*/,
+                                          const char* name) {
   add_symbol(module, pointer, name);
   call([&](Runtime& runtime) {
     *pointer = variable(runtime, pointer).data;
@@ -94,11 +99,16 @@ WARPSIM_API Status __cudaGetKernel(const void** handle, const void* stub) {
   return Status::success;
 }
 
-WARPSIM_API Status cudaGetKernel(const void** handle, const void* stub) { return __cudaGetKernel(handle, stub); }
-WARPSIM_API Status cudaGetFuncBySymbol(const void** handle, const void* stub) { return __cudaGetKernel(handle, stub); }
+WARPSIM_API Status cudaGetKernel(const void** handle, const void* stub) {
+  return __cudaGetKernel(handle, stub);
+}
+WARPSIM_API Status cudaGetFuncBySymbol(const void** handle, const void* stub) {
+  return __cudaGetKernel(handle, stub);
+}
 
 WARPSIM_API Status cudaGetSymbolAddress(void** address, const void* symbol) {
-  return call([&](Runtime& runtime) { give(address, pointer_to(variable(runtime, symbol).address)); });
+  return call(
+      [&](Runtime& runtime) { give(address, pointer_to(variable(runtime, symbol).address)); });
 }
 
 WARPSIM_API Status cudaGetSymbolSize(size_t* size, const void* symbol) {

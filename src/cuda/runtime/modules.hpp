@@ -37,8 +37,10 @@ struct Kernel {
 
 const exec::Allocation& variable(Runtime& runtime, const void* symbol);
 
-/// Checks a launch and copies its arguments, from an array of pointers to them or else from `packed`.
-Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 block, size_t shared_bytes,
-                    void* const* arguments, bool cooperative = false, std::string_view packed = {});
+/// Checks a launch and copies its arguments, from an array of pointers to them or else from
+/// `packed`.
+Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 block,
+                    size_t shared_bytes, void* const* arguments, bool cooperative = false,
+                    std::string_view packed = {});
 
 }  // namespace warpsim::cuda

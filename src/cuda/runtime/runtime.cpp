@@ -56,13 +56,15 @@ void Graph::append(Work work) {
 }
 
 Runtime::Runtime(const Path& options_file)
-    : session(read_options(options_file), [this](const stats::KernelResult& kernel) { log_.kernel(kernel); }),
+    : session(read_options(options_file),
+              [this](const stats::KernelResult& kernel) { log_.kernel(kernel); }),
       log_(options_file) {}
 
 Runtime& Runtime::instance() {
   if (running != nullptr) return *running;
   const char* options_file = std::getenv(kOptionsVariable);
-  if (options_file == nullptr) fail("this is warpsim's stand-in CUDA runtime; start the program with `warpsim run`");
+  if (options_file == nullptr)
+    fail("this is warpsim's stand-in CUDA runtime; start the program with `warpsim run`");
   owner = getpid();
   return *(running = new Runtime(options_file));
 }
@@ -97,7 +99,9 @@ int& Runtime::device() {
   return current;
 }
 
-void Runtime::check_device(int device) const { require(device >= 0 && device < session.options().gpus, Status::invalid_device); }
+void Runtime::check_device(int device) const {
+  require(device >= 0 && device < session.options().gpus, Status::invalid_device);
+}
 
 Stream& Runtime::stream(const void* handle) {
   if (address_of(handle) > kLastSpecialStream) return streams[handle];

@@ -70,7 +70,8 @@ class Runtime {
   sim::Session session;
   Handles<Stream> streams;
   Handles<Graph> graphs;
-  /// A launch that was refused, until the program asks for the error. If it never does, the run fails.
+  /// A launch that was refused, until the program asks for the error. If it never does, the run
+  /// fails.
   std::optional<std::string> unnoticed_error;
 
   /// The program has been told of that error, and may deal with it. The user is told as well.

@@ -33,11 +33,14 @@ Work prepare_callback(Runtime& runtime, std::function<void()> callback) {
 WARPSIM_API Status cudaStreamCreateWithPriority(Stream** out, unsigned flags, int priority) {
   return call([&](Runtime& runtime) {
     give(out, runtime.streams.add({Runtime::device(), flags, priority}));
-    runtime.session.note("streams do not overlap: each GPU runs its kernels and copies one after another.");
+    runtime.session.note(
+        "streams do not overlap: each GPU runs its kernels and copies one after another.");
   });
 }
 
-WARPSIM_API Status cudaStreamCreateWithFlags(Stream** out, unsigned flags) { return cudaStreamCreateWithPriority(out, flags, 0); }
+WARPSIM_API Status cudaStreamCreateWithFlags(Stream** out, unsigned flags) {
+  return cudaStreamCreateWithPriority(out, flags, 0);
+}
 WARPSIM_API Status cudaStreamCreate(Stream** out) { return cudaStreamCreateWithFlags(out, 0); }
 
 WARPSIM_API Status cudaStreamDestroy(Stream* stream) {
@@ -78,13 +81,17 @@ WARPSIM_API Status cudaDeviceSynchronize() { return cudaStreamSynchronize(nullpt
 WARPSIM_API Status cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 
 WARPSIM_API Status cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
-  return call([&](Runtime& runtime) { runtime.submit(stream, prepare_callback(runtime, [=] { function(data); })); });
+  return call([&](Runtime& runtime) {
+    runtime.submit(stream, prepare_callback(runtime, [=] { function(data); }));
+  });
 }
 WARPSIM_ALIAS(cudaLaunchHostFunc, _ptsz);
 
-WARPSIM_API Status cudaStreamAddCallback(Stream* stream, void (*function)(Stream*, Status, void*), void* data, unsigned /*flags*/) {
+WARPSIM_API Status cudaStreamAddCallback(Stream* stream, void (*function)(Stream*, Status, void*),
+                                         void* data, unsigned /*flags*/) {
   return call([&](Runtime& runtime) {
-    runtime.submit(stream, prepare_callback(runtime, [=] { function(stream, Status::success, data); }));
+    runtime.submit(stream,
+                   prepare_callback(runtime, [=] { function(stream, Status::success, data); }));
   });
 }
 WARPSIM_ALIAS(cudaStreamAddCallback, _ptsz);
@@ -139,7 +146,9 @@ WARPSIM_API Status cudaEventElapsedTime(float* milliseconds, Event* start, Event
       return event.marker->cycle.value_or(0);
     };
     runtime.session.observe_clocks();
-    give(milliseconds, stats::microseconds(cycle_of(events()[end]) - cycle_of(events()[start]), runtime.profile()) / 1000);
+    give(milliseconds, stats::microseconds(cycle_of(events()[end]) - cycle_of(events()[start]),
+                                           runtime.profile()) /
+                           1000);
   });
 }
 WARPSIM_ALIAS(cudaEventElapsedTime, _v2);

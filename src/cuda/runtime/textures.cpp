@@ -30,12 +30,20 @@ struct Sampling {
 };
 
 Texture describe(const Resource& resource) {
-  Array memory{resource.format, {resource.width, resource.height}, 0, linear(resource.source, resource.pitch)};
+  Array memory{resource.format,
+               {resource.width, resource.height},
+               0,
+               linear(resource.source, resource.pitch)};
   if (resource.kind == Resource::Kind::array) memory = array(resource.source);
-  require(std::has_single_bit(memory.element_bytes()) && memory.format.bits[0] >= 8, Status::invalid_channel_descriptor);
-  if (resource.kind == Resource::Kind::linear) memory.extent = {resource.width / memory.element_bytes()};
-  if (resource.kind == Resource::Kind::mipmapped_array || (memory.flags & kCubemap) != 0) fail("mipmaps and cube maps are not supported");
-  const auto size = [](size_t texels) { return static_cast<int32_t>(std::clamp<size_t>(texels, 1, INT32_MAX)); };
+  require(std::has_single_bit(memory.element_bytes()) && memory.format.bits[0] >= 8,
+          Status::invalid_channel_descriptor);
+  if (resource.kind == Resource::Kind::linear)
+    memory.extent = {resource.width / memory.element_bytes()};
+  if (resource.kind == Resource::Kind::mipmapped_array || (memory.flags & kCubemap) != 0)
+    fail("mipmaps and cube maps are not supported");
+  const auto size = [](size_t texels) {
+    return static_cast<int32_t>(std::clamp<size_t>(texels, 1, INT32_MAX));
+  };
   const int channel_bytes = memory.format.bits[0] / 8;
   return {address_of(memory.memory.pointer),
           memory.memory.pitch,
@@ -47,7 +55,8 @@ Texture describe(const Resource& resource) {
 }
 
 uint64_t make_object(Runtime& runtime, const Texture& texture) {
-  const exec::Allocation* object = runtime.session.memory().allocate(Runtime::device(), sizeof texture, "a texture object");
+  const exec::Allocation* object =
+      runtime.session.memory().allocate(Runtime::device(), sizeof texture, "a texture object");
   require(object != nullptr, Status::out_of_memory);
   std::memcpy(object->data, &texture, sizeof texture);
   return object->address;
@@ -55,10 +64,12 @@ uint64_t make_object(Runtime& runtime, const Texture& texture) {
 
 }  // namespace
 
-WARPSIM_API Status cudaCreateTextureObject(uint64_t* out, const Resource* resource, const Sampling* sampling, const void* view) {
+WARPSIM_API Status cudaCreateTextureObject(uint64_t* out, const Resource* resource,
+                                           const Sampling* sampling, const void* view) {
   return call([&](Runtime& runtime) {
     require(resource != nullptr && sampling != nullptr);
-    if (view != nullptr || sampling->is_srgb != 0) fail("texture views and sRGB textures are not supported");
+    if (view != nullptr || sampling->is_srgb != 0)
+      fail("texture views and sRGB textures are not supported");
     Texture texture = describe(*resource);
     texture.normalises_values = sampling->read_mode != 0;
     if (resource->kind != Resource::Kind::linear) {
@@ -67,7 +78,8 @@ WARPSIM_API Status cudaCreateTextureObject(uint64_t* out, const Resource* resour
       texture.interpolates = sampling->filter != 0;
       texture.normalises_coordinates = sampling->normalised_coordinates != 0;
     }
-    require(!texture.interpolates || texture.normalises_values || texture.element == Texture::Element::floating);
+    require(!texture.interpolates || texture.normalises_values ||
+            texture.element == Texture::Element::floating);
     give(out, make_object(runtime, texture));
   });
 }
@@ -86,6 +98,8 @@ WARPSIM_API Status cudaDestroyTextureObject(uint64_t object) {
   });
 }
 
-WARPSIM_API Status cudaDestroySurfaceObject(uint64_t object) { return cudaDestroyTextureObject(object); }
+WARPSIM_API Status cudaDestroySurfaceObject(uint64_t object) {
+  return cudaDestroyTextureObject(object);
+}
 
 }  // namespace warpsim::cuda

@@ -7,7 +7,8 @@ namespace {
 
 Status refuse(const char* name) {
   return call([&](Runtime&) {
-    fail("the program calls {}, which warpsim does not support; docs/support.md lists what it does", name);
+    fail("the program calls {}, which warpsim does not support; docs/support.md lists what it does",
+         name);
   });
 }
 

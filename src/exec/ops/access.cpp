@@ -39,8 +39,9 @@ bool is_traced(const AccessSite& site) { return site.space < Space::param; }
 
 std::string describe_global(const Memory& memory, uint64_t address) {
   const Allocation* nearest = memory.nearest(address);
-  const uint64_t distance =
-      nearest == nullptr ? ~0ULL : std::max(address, nearest->address) - std::min(address, nearest->address);
+  const uint64_t distance = nearest == nullptr ? ~0ULL
+                                               : std::max(address, nearest->address) -
+                                                     std::min(address, nearest->address);
   if (nearest == nullptr || distance > nearest->size + kMaxWindowBytes) {
     return "is in no allocation; is it a null or a host pointer?";
   }
@@ -100,23 +101,27 @@ std::optional<trace::Pattern> find_pattern(const LaneOffsets& offsets, LaneMask 
   const auto small = [](int32_t step) { return std::abs(step) < 1 << 24; };
   if (!small(stride)) return std::nullopt;
   const int32_t origin = -first * stride;
-  const LaneMask off_line = active & lanes_where([&](int lane) { return offsets[lane] != origin + lane * stride; });
+  const LaneMask off_line =
+      active & lanes_where([&](int lane) { return offsets[lane] != origin + lane * stride; });
   if (off_line == 0) return trace::Pattern{static_cast<uint64_t>(origin), stride};
 
   const int row = std::countr_zero(off_line);
   const int32_t row_stride = offsets[row] - origin;
   if (!std::has_single_bit(static_cast<uint32_t>(row)) || !small(row_stride)) return std::nullopt;
   const int shift = std::countr_zero(static_cast<uint32_t>(row));
-  const LaneMask off_grid = lanes_where(
-      [&](int lane) { return offsets[lane] != origin + (lane & (row - 1)) * stride + (lane >> shift) * row_stride; });
+  const LaneMask off_grid = lanes_where([&](int lane) {
+    return offsets[lane] != origin + (lane & (row - 1)) * stride + (lane >> shift) * row_stride;
+  });
   if ((off_grid & active) != 0) return std::nullopt;
-  return trace::Pattern{static_cast<uint64_t>(origin), stride, row_stride, static_cast<uint32_t>(shift)};
+  return trace::Pattern{static_cast<uint64_t>(origin), stride, row_stride,
+                        static_cast<uint32_t>(shift)};
 }
 
 /// Works out how the lanes' addresses lie relative to the first's. Returns false if they are
 /// misaligned to each other, or too far apart for one window.
 template <typename Address>
-bool study_lanes(SiteHistory& history, const Lanes<Address>& registers, LaneMask active, int32_t bytes) {
+bool study_lanes(SiteHistory& history, const Lanes<Address>& registers, LaneMask active,
+                 int32_t bytes) {
   const Address first = registers[std::countr_zero(active)];
   alignas(64) LaneOffsets offsets;
   Address unusual = 0;
@@ -124,7 +129,8 @@ bool study_lanes(SiteHistory& history, const Lanes<Address>& registers, LaneMask
   int32_t highest = 0;
   for (int lane = 0; lane < kWarpSize; ++lane) {
     const Address offset = (registers[lane] - first) & lane_fill<Address>(active, lane);
-    unusual |= (static_cast<Address>(offset + kMaxWindowBytes) / (2 * kMaxWindowBytes)) | (offset & (bytes - 1));
+    unusual |= (static_cast<Address>(offset + kMaxWindowBytes) / (2 * kMaxWindowBytes)) |
+               (offset & (bytes - 1));
     offsets[lane] = static_cast<int32_t>(offset);
   }
   if (unusual != 0) return false;
@@ -151,7 +157,8 @@ bool repeats_history(const SiteHistory& history, const Lanes<Address>& registers
   const Address first = registers[std::countr_zero(active)];
   Address differences = 0;
   for (int lane = 0; lane < kWarpSize; ++lane) {
-    differences |= (registers[lane] - first - static_cast<Address>(history.offsets[lane])) & lane_fill<Address>(active, lane);
+    differences |= (registers[lane] - first - static_cast<Address>(history.offsets[lane])) &
+                   lane_fill<Address>(active, lane);
   }
   return differences == 0;
 }
@@ -163,7 +170,8 @@ void record(Warp& warp, const SiteHistory& history, const Located& first) {
     return warp.trace.pattern(first.space, warp.active, pattern);
   }
   alignas(64) std::array<trace::Word, kWarpSize> from_lowest;
-  for (int lane = 0; lane < kWarpSize; ++lane) from_lowest[lane] = history.offsets[lane] - history.lowest;
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    from_lowest[lane] = history.offsets[lane] - history.lowest;
   warp.trace.offsets(first.space, warp.active, first.address + history.lowest, from_lowest.data());
 }
 
@@ -175,18 +183,20 @@ void locate(const Op& op, Warp& warp) {
   SiteHistory& history = launch.history[op.argument];
   const LaneMask active = warp.active;
   const Lanes<Address> registers(warp, op.sources[0]);
-  if (active == 0 || (!repeats_history(history, registers, active) && !study_lanes(history, registers, active, site.bytes))) {
+  if (active == 0 || (!repeats_history(history, registers, active) &&
+                      !study_lanes(history, registers, active, site.bytes))) {
     return locate_each_lane<Address>(op, warp);
   }
 
-  const Located first = resolve_generic(site.space, static_cast<Address>(registers[std::countr_zero(active)] + site.offset));
+  const Located first = resolve_generic(
+      site.space, static_cast<Address>(registers[std::countr_zero(active)] + site.offset));
   if (is_global(first.space) && first.address - history.window.begin >= history.window.size) {
     history.window = global_window(launch, first.address);
   }
   const Window window = is_global(first.space) ? history.window : private_window(warp, first.space);
   const uint64_t inside = first.address - window.begin;
-  if (inside >= window.size || inside + history.lowest > inside || inside + history.highest + site.bytes > window.size ||
-      (inside & (site.bytes - 1)) != 0) {
+  if (inside >= window.size || inside + history.lowest > inside ||
+      inside + history.highest + site.bytes > window.size || (inside & (site.bytes - 1)) != 0) {
     return locate_each_lane<Address>(op, warp);
   }
 
@@ -208,7 +218,8 @@ void locate(const Op& op, Warp& warp) {
 void note_edges(const Op& op, Warp& warp) {
   Signals* signals = warp.launch->signals;
   const Access& access = warp.launch->access;
-  if (signals == nullptr || (access.space != Space::global && access.space != Space::shared)) return;
+  if (signals == nullptr || (access.space != Space::global && access.space != Space::shared))
+    return;
   const bool is_shared = access.space == Space::shared;
   SignalTable& table = is_shared ? warp.block->signals : signals->global;
 
@@ -230,7 +241,8 @@ void note_edges(const Op& op, Warp& warp) {
     ++word->second.count;
     keys[key_count++] = word->second.key;
   }
-  if (wait_count + key_count > 0) warp.trace.edges({waits.data(), wait_count}, {keys.data(), key_count});
+  if (wait_count + key_count > 0)
+    warp.trace.edges({waits.data(), wait_count}, {keys.data(), key_count});
 }
 
 }  // namespace
@@ -244,7 +256,9 @@ Located resolve_generic(Space space, uint64_t address) {
 std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t address,
                        uint64_t bytes) {
   const Located at = resolve_generic(site.space, address);
-  const auto problem = [&](std::string_view text) { return describe(warp, lane, site, at, bytes, text); };
+  const auto problem = [&](std::string_view text) {
+    return describe(warp, lane, site, at, bytes, text);
+  };
   if (at.address % site.bytes != 0) throw Error(problem("is misaligned"));
 
   if (!is_global(at.space)) {
@@ -252,7 +266,8 @@ std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t ad
     if (at.address < window.size && bytes <= window.size - at.address) {
       return window.data + at.address + (is_per_lane(at.space) ? size_t{window.size} * lane : 0);
     }
-    const std::string text = problem(fmt::format("is outside the {} bytes that there are", window.size));
+    const std::string text =
+        problem(fmt::format("is outside the {} bytes that there are", window.size));
     // Shared memory is handed out in larger pieces than a kernel asks for.
     if (site.writes || at.space != Space::shared || bytes != site.bytes ||
         at.address >= round_up(window.size, kSharedPadding)) {
@@ -265,13 +280,15 @@ std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t ad
   const Memory& memory = *warp.launch->memory;
   const Allocation* allocation = memory.find(address);
   if (allocation != nullptr && !memory.can_reach(warp.launch->device, *allocation)) {
-    throw Error(problem(fmt::format("is on GPU {}, and peer access is not enabled", allocation->device)));
+    throw Error(
+        problem(fmt::format("is on GPU {}, and peer access is not enabled", allocation->device)));
   }
   if (allocation != nullptr && allocation->holds(address, bytes)) return allocation->at(address);
   if (site.writes || bytes != site.bytes || !memory.is_padding(address)) {
     throw Error(problem(describe_global(memory, address)));
   }
-  const std::string text = warp.launch->warned_of_padding ? "" : problem(describe_global(memory, address));
+  const std::string text =
+      warp.launch->warned_of_padding ? "" : problem(describe_global(memory, address));
   if (allocation == nullptr) return stray_load(warp, lane, text, nullptr, 0);
   return stray_load(warp, lane, text, allocation->at(address),
                     allocation->address + allocation->size - address);
@@ -281,14 +298,16 @@ AddressOperand decode_address(Decoder& d, size_t index) {
   if (index >= d.instruction().src.size()) d.refuse("lacks an address");
   ptx::Operand operand = d.instruction().src[index];
   const int64_t offset = std::exchange(operand.value, 0);
-  const bool is_wide = operand.is_reg() ? width_of(d.register_type(operand)) == Width::wide
-                                        : operand.kind == ptx::Operand::Kind::variable || offset >> 31 != 0;
+  const bool is_wide = operand.is_reg()
+                           ? width_of(d.register_type(operand)) == Width::wide
+                           : operand.kind == ptx::Operand::Kind::variable || offset >> 31 != 0;
   return {d.source(operand, is_wide ? Type::u64 : Type::u32), offset, is_wide};
 }
 
 void emit_locate(Decoder& d, size_t index, Space space, uint32_t bytes, bool writes) {
   if (!std::has_single_bit(bytes) || bytes > sizeof(Access::strays[0])) d.refuse();
-  if (writes && (space == Space::constant || space == Space::param)) d.refuse("writes to read-only memory");
+  if (writes && (space == Space::constant || space == Space::param))
+    d.refuse("writes to read-only memory");
   const AddressOperand address = decode_address(d, index);
   std::vector<AccessSite>& sites = d.program().sites;
   d.emit(address.is_wide ? vectorised<locate<uint64_t>>() : vectorised<locate<uint32_t>>(), 0,

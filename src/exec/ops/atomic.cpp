@@ -38,7 +38,9 @@ Handler updater(Update /*lambda*/) {
 template <typename T>
 Handler integer_updater(const Decoder& d) {
   switch (d.choice({"add", "exch", "cas", "min", "max", "and", "or", "xor", "inc", "dec"})) {
-    case 0: return updater<T>([](T old, T b, T) { return from_stored<T>(to_stored(old) + to_stored(b)); });
+    case 0:
+      return updater<T>(
+          [](T old, T b, T) { return from_stored<T>(to_stored(old) + to_stored(b)); });
     case 1: return updater<T>([](T, T b, T) { return b; });
     case 2: return updater<T>([](T old, T b, T c) { return old == b ? c : old; });
     case 3: return updater<T>([](T old, T b, T) { return std::min(old, b); });
@@ -47,7 +49,8 @@ Handler integer_updater(const Decoder& d) {
     case 6: return updater<T>([](T old, T b, T) -> T { return old | b; });
     case 7: return updater<T>([](T old, T b, T) -> T { return old ^ b; });
     case 8: return updater<T>([](T old, T b, T) -> T { return old >= b ? 0 : old + 1; });
-    default: return updater<T>([](T old, T b, T) -> T { return old == 0 || old > b ? b : old - 1; });
+    default:
+      return updater<T>([](T old, T b, T) -> T { return old == 0 || old > b ? b : old - 1; });
   }
 }
 
@@ -98,8 +101,8 @@ void decode_update(Decoder& d) {
   }
   const Sources sources{d.source(1, type), d.source(d.has("cas") ? 2 : 1, type)};
   emit_locate(d, 0, instruction.space, ptx::bytes_of(type), true);
-  d.emit(handler, instruction.dst.empty() ? d.temporary(width_of(type)) : d.result(0, type), sources,
-         instruction.sync == ptx::SyncRole::polls ? 1 : 0);
+  d.emit(handler, instruction.dst.empty() ? d.temporary(width_of(type)) : d.result(0, type),
+         sources, instruction.sync == ptx::SyncRole::polls ? 1 : 0);
 }
 
 /// The 64 bits of an mbarrier object, and of the state that an arrival returns.
@@ -123,14 +126,15 @@ uint64_t arrive(uint64_t word, uint64_t count, uint64_t drops) {
 void decode_memory_barrier(Decoder& d) {
   const ptx::Instruction& instruction = d.instruction();
   if (d.has("pending_count")) {
-    return d.apply([](uint64_t state) -> uint32_t { return std::bit_cast<MemoryBarrier>(state).pending; });
+    return d.apply(
+        [](uint64_t state) -> uint32_t { return std::bit_cast<MemoryBarrier>(state).pending; });
   }
   const auto wide = [&](uint64_t value) { return d.constant(value, Width::wide); };
   const auto operand = [&] {
     return d.compute([](uint32_t a) { return uint64_t{a}; }, {d.source(1, Type::u32)});
   };
-  const Handler arriver =
-      updater<uint64_t>([](uint64_t old, uint64_t n, uint64_t drops) { return arrive(old, n, drops); });
+  const Handler arriver = updater<uint64_t>(
+      [](uint64_t old, uint64_t n, uint64_t drops) { return arrive(old, n, drops); });
   const Slot state = d.temporary(Width::wide);
   emit_locate(d, 0, instruction.space, sizeof(MemoryBarrier), true);
   if (d.has("init")) {
@@ -149,9 +153,10 @@ void decode_memory_barrier(Decoder& d) {
          {wide(0), wide(0)});
   if (!d.has("test_wait")) return;
   const Slot phase =
-      d.has("parity") ? operand()
-                      : d.compute([](uint64_t s) -> uint64_t { return std::bit_cast<MemoryBarrier>(s).phase; },
-                                  {d.source(1, Type::b64)});
+      d.has("parity")
+          ? operand()
+          : d.compute([](uint64_t s) -> uint64_t { return std::bit_cast<MemoryBarrier>(s).phase; },
+                      {d.source(1, Type::b64)});
   d.emit(lanewise([](uint64_t now, uint64_t awaited) {
            return ((std::bit_cast<MemoryBarrier>(now).phase ^ awaited) & 1) != 0;
          }),

@@ -12,14 +12,16 @@ constexpr uint32_t kBits = 8 * sizeof(T);
 
 template <typename Logic>
 void combine_predicates(const Op& op, Warp& warp) {
-  warp.set_predicate(op.result, Logic{}(warp.predicate(op.sources[0]), warp.predicate(op.sources[1])));
+  warp.set_predicate(op.result,
+                     Logic{}(warp.predicate(op.sources[0]), warp.predicate(op.sources[1])));
 }
 
 template <typename Logic>
 void decode_logic(Decoder& d) {
   Sources sources = d.sources(d.type());
   if (d.instruction().opcode == Opcode::not_) sources[1] = d.constant(~0ULL, width_of(d.type()));
-  if (d.type() == Type::pred) return d.emit(combine_predicates<Logic>, d.result(0, d.type()), sources);
+  if (d.type() == Type::pred)
+    return d.emit(combine_predicates<Logic>, d.result(0, d.type()), sources);
   d.with_bits(d.type(), [&]<typename T>(T) {
     d.emit(lanewise([](T a, T b) -> T { return Logic{}(a, b); }), d.result(0, d.type()), sources);
   });
@@ -28,7 +30,8 @@ void decode_logic(Decoder& d) {
 uint32_t look_up_logic(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
   uint32_t result = 0;
   for (int row = 0; row < 8; ++row) {
-    const uint32_t term = ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+    const uint32_t term =
+        ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
     result |= term & -(table >> row & 1);
   }
   return result;
@@ -51,7 +54,8 @@ void decode_funnel_shift(Decoder& d) {
   const auto right = [](uint32_t low, uint32_t high, uint32_t n) {
     return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> (n & 63));
   };
-  d.emit(d.choice({"l", "r"}) == 0 ? lanewise(left) : lanewise(right), d.result(0, Type::b32), sources);
+  d.emit(d.choice({"l", "r"}) == 0 ? lanewise(left) : lanewise(right), d.result(0, Type::b32),
+         sources);
 }
 
 template <typename T>
@@ -97,7 +101,7 @@ T insert_field(T field, T base, uint32_t position, uint32_t length) {
 uint32_t find_nth_set(uint32_t mask, uint32_t base, int32_t offset) {
   if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
   int64_t remaining = std::abs(int64_t{offset});
-  for (uint32_t position = base; position < 32; position += offset > 0 ? 1 : -1) {
+  for (uint32_t position = base; position<32; position += offset> 0 ? 1 : -1) {
     if ((mask >> position & 1) != 0 && --remaining == 0) return position;
   }
   return ~0U;
@@ -167,7 +171,8 @@ void decode_by_sign(Decoder& d) {
 template <typename T>
 void decode_by_width(Decoder& d) {
   switch (d.instruction().opcode) {
-    case Opcode::shl: return d.apply([](T a, uint32_t n) -> T { return n < kBits<T> ? a << n : 0; });
+    case Opcode::shl:
+      return d.apply([](T a, uint32_t n) -> T { return n < kBits<T> ? a << n : 0; });
     case Opcode::popc: return d.apply([](T a) { return std::popcount(a); });
     case Opcode::clz: return d.apply([](T a) { return std::countl_zero(a); });
     case Opcode::brev: return d.apply([](T a) { return reversed(a); });

@@ -80,12 +80,17 @@ class Formatter {
 
   std::string convert(std::string_view flags, char kind) {
     std::string spec;
-    for (const char c : flags) spec += c == '*' ? std::to_string(take<int32_t>()) : std::string(1, c);
+    for (const char c : flags)
+      spec += c == '*' ? std::to_string(take<int32_t>()) : std::string(1, c);
     const bool wide = spec.find_first_of("lzjt") != std::string::npos;
     spec += kind;
-    const auto is = [&](std::string_view kinds) { return kinds.find(kind) != std::string_view::npos; };
-    if (is("di")) return wide ? fmt::sprintf(spec, take<int64_t>()) : fmt::sprintf(spec, take<int32_t>());
-    if (is("uoxXc")) return wide ? fmt::sprintf(spec, take<uint64_t>()) : fmt::sprintf(spec, take<uint32_t>());
+    const auto is = [&](std::string_view kinds) {
+      return kinds.find(kind) != std::string_view::npos;
+    };
+    if (is("di"))
+      return wide ? fmt::sprintf(spec, take<int64_t>()) : fmt::sprintf(spec, take<int32_t>());
+    if (is("uoxXc"))
+      return wide ? fmt::sprintf(spec, take<uint64_t>()) : fmt::sprintf(spec, take<uint32_t>());
     if (is("fFeEgGaA")) return fmt::sprintf(spec, take<double>());
     if (is("s")) return fmt::sprintf(spec, caller_.read_text(take<uint64_t>()));
     if (is("p")) return fmt::sprintf(spec, std::bit_cast<void*>(take<uint64_t>()));
@@ -111,8 +116,8 @@ void print(const Caller& caller) {
 
 [[noreturn]] void fail_assertion(const Caller& caller) {
   fail("{}: the assertion `{}` failed at {}:{}", caller.place(),
-       caller.read_text(caller.argument<uint64_t>(0)), caller.read_text(caller.argument<uint64_t>(8)),
-       caller.argument<uint32_t>(16));
+       caller.read_text(caller.argument<uint64_t>(0)),
+       caller.read_text(caller.argument<uint64_t>(8)), caller.argument<uint32_t>(16));
 }
 
 void allocate(const Caller& caller) {

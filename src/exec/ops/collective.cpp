@@ -32,9 +32,9 @@ void shuffle(const Op& op, Warp& warp) {
 }
 
 void decode_shuffle(Decoder& d) {
-  const std::array handlers{vectorised<shuffle<Shuffle::up>>(), vectorised<shuffle<Shuffle::down>>(),
-                            vectorised<shuffle<Shuffle::butterfly>>(),
-                            vectorised<shuffle<Shuffle::index>>()};
+  const std::array handlers{
+      vectorised<shuffle<Shuffle::up>>(), vectorised<shuffle<Shuffle::down>>(),
+      vectorised<shuffle<Shuffle::butterfly>>(), vectorised<shuffle<Shuffle::index>>()};
   const Slot in_range =
       d.instruction().dst.size() > 1 ? d.result(1, Type::pred) : d.temporary(Width::predicate);
   d.emit(handlers[d.choice({"up", "down", "bfly", "idx"})], d.result(0, Type::b32),
@@ -65,9 +65,10 @@ void decode_vote(Decoder& d) {
   const Slot votes = mode == 3 ? d.result(0, Type::b32) : d.temporary(Width::word);
   d.emit(vectorised<ballot>(), votes, {d.source(0, Type::pred), voters});
   if (mode == 3) return;
-  const std::array handlers{lanewise([](uint32_t yes, uint32_t all) { return yes == all; }),
-                            lanewise([](uint32_t yes) { return yes != 0; }),
-                            lanewise([](uint32_t yes, uint32_t all) { return yes == all || yes == 0; })};
+  const std::array handlers{
+      lanewise([](uint32_t yes, uint32_t all) { return yes == all; }),
+      lanewise([](uint32_t yes) { return yes != 0; }),
+      lanewise([](uint32_t yes, uint32_t all) { return yes == all || yes == 0; })};
   d.emit(handlers[mode], d.result(0, Type::pred), {votes, voters});
 }
 
@@ -136,7 +137,8 @@ void reach_barrier(const Op& op, Warp& warp) {
     const ptx::Instruction& instruction = warp.launch->program->kernel->instructions[op.argument];
     if (id >= warp.block->barriers.size() || threads % kWarpSize != 0 ||
         threads / kWarpSize > warp.block->warps.size()) {
-      fail("{}: there is no barrier {} for {} threads", place_of(warp, lane, instruction), id, threads);
+      fail("{}: there is no barrier {} for {} threads", place_of(warp, lane, instruction), id,
+           threads);
     }
     barrier = {id, threads / kWarpSize, warp.at_barrier.empty() ? 1U : 0U, 0};
     if (barrier.arrives != 0) {
@@ -152,8 +154,10 @@ void reach_barrier(const Op& op, Warp& warp) {
 
 /// The argument chooses popc, and, or.
 void read_barrier_votes(const Op& op, Warp& warp) {
-  if (op.argument == 0) return write_lanes(warp, op.result, [&](int) { return warp.barrier_votes; });
-  const bool holds = op.argument == 1 ? warp.barrier_votes == warp.barrier_voters : warp.barrier_votes > 0;
+  if (op.argument == 0)
+    return write_lanes(warp, op.result, [&](int) { return warp.barrier_votes; });
+  const bool holds =
+      op.argument == 1 ? warp.barrier_votes == warp.barrier_voters : warp.barrier_votes > 0;
   warp.set_predicate(op.result, holds ? kAllLanes : 0);
 }
 

@@ -39,7 +39,8 @@ template <typename T, typename Test>
 void compare(const Op& op, Warp& warp) {
   const Lanes<T> a(warp, op.sources[0]);
   const Lanes<T> b(warp, op.sources[1]);
-  warp.set_predicate(op.result, lanes_where([&](int l) { return Test{}(a[l], b[l]); }) ^ op.argument);
+  warp.set_predicate(op.result,
+                     lanes_where([&](int l) { return Test{}(a[l], b[l]); }) ^ op.argument);
 }
 
 struct Differs {
@@ -80,7 +81,8 @@ void emit_comparison(Decoder& d, Slot result, Type type, int part, bool inverted
   const Slot outcome = combines ? d.temporary(Width::predicate) : result;
   d.emit(handler, outcome, sources, comparison.inverts != inverted ? kAllLanes : 0);
   if (combines) {
-    d.emit(predicate_logic(d.choice({"and", "or", "xor"})), result, {outcome, d.source(2, Type::pred)});
+    d.emit(predicate_logic(d.choice({"and", "or", "xor"})), result,
+           {outcome, d.source(2, Type::pred)});
   }
 }
 

@@ -8,7 +8,8 @@ namespace {
 /// Calls `action` with the 32- or 64-bit C++ type that holds the integer `type` once extended.
 template <typename Action>
 void with_extended(Type type, Action action) {
-  if (ptx::bits_of(type) == 64) return ptx::is_signed(type) ? action(int64_t{}) : action(uint64_t{});
+  if (ptx::bits_of(type) == 64)
+    return ptx::is_signed(type) ? action(int64_t{}) : action(uint64_t{});
   ptx::is_signed(type) ? action(int32_t{}) : action(uint32_t{});
 }
 
@@ -29,8 +30,11 @@ Slot clamped(Decoder& d, Slot value, Type from, Type to) {
   with_extended(from, [&]<typename T>(T) {
     const uint64_t high = std::min<uint64_t>(most, std::numeric_limits<T>::max());
     const uint64_t low = std::is_signed_v<T> && ptx::is_signed(to) ? ~high : 0;
-    value = d.compute([](T a, T lower, T upper) { return a < lower ? lower : a > upper ? upper : a; },
-                      {value, d.constant(low, kWidthOf<T>), d.constant(high, kWidthOf<T>)});
+    value =
+        d.compute([](T a, T lower, T upper) { return a < lower   ? lower
+                                                     : a > upper ? upper
+                                                                 : a; },
+                  {value, d.constant(low, kWidthOf<T>), d.constant(high, kWidthOf<T>)});
   });
   return value;
 }
@@ -54,11 +58,9 @@ void decode_pack(Decoder& d) {
   Slot packed = d.instruction().src.size() > 2 ? d.source(2, Type::b32) : d.constant(0);
   for (size_t i = 0; i < 2; ++i) {
     const Slot value = clamped(d, d.source(i, Type::s32), Type::s32, element);
-    packed = d.compute(
-        [](uint32_t high, uint32_t low, uint32_t n) {
-          return high << (n & 31) | (low & ((1U << (n & 31)) - 1));
-        },
-        {packed, value, d.constant(ptx::bits_of(element))});
+    packed = d.compute([](uint32_t high, uint32_t low,
+                          uint32_t n) { return high << (n & 31) | (low & ((1U << (n & 31)) - 1)); },
+                       {packed, value, d.constant(ptx::bits_of(element))});
   }
   d.copy(d.result(0, Type::b32), packed, Width::word);
 }
@@ -109,11 +111,10 @@ void emit_to_float(Decoder& d, Slot result, Slot value, Type to) {
   if constexpr (std::is_unsigned_v<From>) {
     // Compilers convert unsigned values with tricks that hold only when rounding to nearest.
     if (rounding_of(d.instruction()) != FE_TONEAREST) {
-      return d.emit(
-          to == Type::f32
-              ? lanewise([](From a) { return static_cast<float>(exactly(a)); })
-              : lanewise([](From a) { return static_cast<double>(exactly(a)); }),
-          result, {value});
+      return d.emit(to == Type::f32
+                        ? lanewise([](From a) { return static_cast<float>(exactly(a)); })
+                        : lanewise([](From a) { return static_cast<double>(exactly(a)); }),
+                    result, {value});
     }
   }
   d.emit(to == Type::f32 ? lanewise([](From a) { return static_cast<float>(a); })
@@ -126,7 +127,8 @@ void convert_to_float(Decoder& d, Slot result, Type to, size_t index, int part) 
   const Type from = d.type(1);
   if (!ptx::is_float(from)) {
     const Slot value = extended(d, d.source(index, from), from);
-    return with_extended(from, [&]<typename From>(From) { emit_to_float<From>(d, result, value, to); });
+    return with_extended(from,
+                         [&]<typename From>(From) { emit_to_float<From>(d, result, value, to); });
   }
   Slot value = float_source(d, index, from, part);
   const bool to_whole = d.instruction().has_any({"rni", "rzi", "rmi", "rpi"});
@@ -145,7 +147,9 @@ void keep_nan_payload(Decoder& d, Slot narrowed, Slot value, const SmallFloat& f
   const auto restore = [](uint32_t word, double wide, uint32_t fraction_bits) {
     const auto top = static_cast<uint32_t>(std::bit_cast<uint64_t>(wide) >> 32);
     const uint32_t fraction = (top << 12 | 1U << 31) >> ((32 - fraction_bits) & 31);
-    return std::isnan(wide) ? (top >> 31 << 15) | (word >> (fraction_bits & 31) << (fraction_bits & 31)) | fraction : word;
+    return std::isnan(wide) ? (top >> 31 << 15) |
+                                  (word >> (fraction_bits & 31) << (fraction_bits & 31)) | fraction
+                            : word;
   };
   d.emit(lanewise(restore), narrowed, {narrowed, value, d.constant(format.fraction_bits)});
 }
@@ -155,10 +159,12 @@ void round_away(Decoder& d) {
   constexpr uint32_t kInfinity = 0x7F800000;
   const auto round = [](uint32_t a, uint32_t most) {
     const uint32_t magnitude = a << 1 >> 1;
-    return (magnitude > kInfinity ? a : (a ^ magnitude) | std::min(magnitude + 0x1000, most)) & ~0U << 13;
+    return (magnitude > kInfinity ? a : (a ^ magnitude) | std::min(magnitude + 0x1000, most)) &
+           ~0U << 13;
   };
   if (d.type() != Type::tf32) d.refuse();
-  d.emit(lanewise(round), d.result(0, Type::b32), {d.source(0, Type::f32), d.constant(kInfinity - (d.has("satfinite") ? 1 : 0))});
+  d.emit(lanewise(round), d.result(0, Type::b32),
+         {d.source(0, Type::f32), d.constant(kInfinity - (d.has("satfinite") ? 1 : 0))});
 }
 
 void convert_to_small_float(Decoder& d, Type to) {
@@ -168,7 +174,8 @@ void convert_to_small_float(Decoder& d, Type to) {
   for (int part = 0; part < parts_of(to); ++part) {
     const Slot value = d.temporary(Width::wide);
     // Of two separate sources, the first becomes the upper half.
-    convert_to_float(d, value, Type::f64, from_pair ? 0 : parts_of(to) - 1 - part, from_pair ? part : 0);
+    convert_to_float(d, value, Type::f64, from_pair ? 0 : parts_of(to) - 1 - part,
+                     from_pair ? part : 0);
     parts[part] = narrow_float(d, value, ptx::element_of(to));
     if (d.type(1) == Type::f64) keep_nan_payload(d, parts[part], value, format_of(to));
   }

@@ -1,4 +1,5 @@
-// Floating-point arithmetic. Approximate forms are computed accurately, which is within their bounds.
+// Floating-point arithmetic. Approximate forms are computed accurately, which is within their
+// bounds.
 
 #include "exec/ops/float_steps.hpp"
 
@@ -29,7 +30,8 @@ double fma_to_odd(double a, double b, double c) {
 template <typename T>
 T flushed_quotient(T a, T b) {
   const T quotient = a / b;
-  const bool is_tiny = std::abs(quotient) <= std::numeric_limits<T>::min() && std::abs(2 * a / b) < 2 * std::numeric_limits<T>::min();
+  const bool is_tiny = std::abs(quotient) <= std::numeric_limits<T>::min() &&
+                       std::abs(2 * a / b) < 2 * std::numeric_limits<T>::min();
   return is_tiny ? std::copysign(T{0}, quotient) : quotient;
 }
 
@@ -74,8 +76,10 @@ Handler arithmetic(const Decoder& d) {
       }
       return lanewise([](T a, T b, T c) { return canonical(std::fma(a, b, c)); });
     case Opcode::div:
-      if (d.has("approx")) {  // It multiplies by a reciprocal, which is zero for the largest divisors.
-        return lanewise([](T a, T b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); });
+      if (d.has("approx")) {  // It multiplies by a reciprocal, which is zero for the largest
+                              // divisors.
+        return lanewise(
+            [](T a, T b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); });
       }
       if (d.has("ftz")) return lanewise([](T a, T b) { return canonical(flushed_quotient(a, b)); });
       return lanewise([](T a, T b) { return canonical(a / b); });
@@ -114,7 +118,8 @@ template <typename T>
 void emit_arithmetic(Decoder& d, Slot result, int part) {
   const ptx::Instruction& instruction = d.instruction();
   Sources sources{};
-  for (size_t i = 0; i < instruction.src.size(); ++i) sources[i] = float_source(d, i, d.type(), part);
+  for (size_t i = 0; i < instruction.src.size(); ++i)
+    sources[i] = float_source(d, i, d.type(), part);
   if (instruction.has_slow_path()) {
     d.emit(vectorised<note_slow_path<T>>(), 0, {sources[0], sources[instruction.src.size() - 1]},
            instruction.opcode == Opcode::sqrt ? 1 : 0);

@@ -34,7 +34,9 @@ void clamp_result(Decoder& d, Slot value) {
 }
 
 /// In a conversion, .ftz concerns only the single-precision side.
-bool flushes_narrow(const Decoder& d) { return d.has("ftz") && d.instruction().opcode != Opcode::cvt; }
+bool flushes_narrow(const Decoder& d) {
+  return d.has("ftz") && d.instruction().opcode != Opcode::cvt;
+}
 
 }  // namespace
 
@@ -92,7 +94,9 @@ Slot narrow_float(Decoder& d, Slot value, Type element) {
   clamp_result<double>(d, value);
   if (d.has("satfinite")) {
     const uint64_t largest = std::bit_cast<uint64_t>(format.decode(format.largest()));
-    d.emit(lanewise([](double a, double most) { return a > most ? most : a < -most ? -most : a; }),
+    d.emit(lanewise([](double a, double most) { return a > most    ? most
+                                                       : a < -most ? -most
+                                                                   : a; }),
            value, {value, d.constant(largest, Width::wide)});
   }
   const int mode = rounding_of(d.instruction());

@@ -43,13 +43,15 @@ T quotient(T a, T b) {
 /// Writes a + b + carry, or a - b - borrow, and updates the flag if the instruction has `.cc`.
 void add_with_carry(Decoder& d, Slot a, Slot b) {
   const Opcode opcode = d.instruction().opcode;
-  const bool reads_flag = opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
+  const bool reads_flag =
+      opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
   const Sources sources{a, b, reads_flag ? d.carry_flag() : d.constant(0, Width::predicate)};
   if (ptx::bits_of(d.type()) < 32) d.refuse();
   d.with_bits(d.type(), [&]<typename T>(T) {
     const bool subtracts = opcode == Opcode::sub || opcode == Opcode::subc;
-    const Slot sum = subtracts ? d.compute([](T x, T y, bool c) -> T { return x - y - c; }, sources)
-                               : d.compute([](T x, T y, bool c) -> T { return x + y + c; }, sources);
+    const Slot sum = subtracts
+                         ? d.compute([](T x, T y, bool c) -> T { return x - y - c; }, sources)
+                         : d.compute([](T x, T y, bool c) -> T { return x + y + c; }, sources);
     if (d.has("cc")) {
       d.emit(subtracts ? lanewise([](T x, T y, bool c) { return x < y || (c && x == y); })
                        : lanewise([](T x, T y, bool c) { return x > T(~y) || (c && x == T(~y)); }),
@@ -151,7 +153,8 @@ void decode_dot_product(Decoder& d) {
     return sum;
   };
   Sources sources = d.sources(Type::b32);
-  sources[3] = d.constant((ptx::is_signed(d.type(0)) ? 1 : 0) | (ptx::is_signed(d.type(1)) ? 2 : 0));
+  sources[3] =
+      d.constant((ptx::is_signed(d.type(0)) ? 1 : 0) | (ptx::is_signed(d.type(1)) ? 2 : 0));
   d.emit(lanewise(dot), d.result(0, Type::b32), sources);
 }
 
@@ -164,7 +167,8 @@ void note_wide_division(const Op& op, Warp& warp) {
 template <typename T>
 void decode_by_sign(Decoder& d) {
   using U = Stored<T>;
-  if (d.instruction().has_slow_path()) d.emit(vectorised<note_wide_division>(), 0, d.sources(d.type()));
+  if (d.instruction().has_slow_path())
+    d.emit(vectorised<note_wide_division>(), 0, d.sources(d.type()));
   switch (d.instruction().opcode) {
     case Opcode::div: return d.apply([](T a, T b) { return quotient(a, b); });
     case Opcode::rem:
@@ -196,7 +200,8 @@ void decode_integer(Decoder& d) {
   if (opcode <= Opcode::mad24 && opcode != Opcode::fma) return decode_product(d);
   if (opcode == Opcode::dp4a) return decode_dot_product<8, 0>(d);
   if (opcode == Opcode::dp2a) {
-    return d.choice({"lo", "hi"}) == 0 ? decode_dot_product<16, 0>(d) : decode_dot_product<16, 2>(d);
+    return d.choice({"lo", "hi"}) == 0 ? decode_dot_product<16, 0>(d)
+                                       : decode_dot_product<16, 2>(d);
   }
   d.with_integer(d.type(), [&]<typename T>(T) { decode_by_sign<T>(d); });
 }

@@ -27,7 +27,8 @@ void load(const Op& op, Warp& warp) {
   }
   const std::byte* data = access.data + op.argument;
   const LaneOffsets& offsets = *access.offsets;
-  if (access.shape == Access::Shape::gathered || (access.shape == Access::Shape::runs && !kScalar)) {
+  if (access.shape == Access::Shape::gathered ||
+      (access.shape == Access::Shape::runs && !kScalar)) {
     return write_lanes(warp, op.result, [&](int lane) { return read<T>(data + offsets[lane]); });
   }
   // These shapes have all lanes active.

@@ -42,7 +42,8 @@ void transfer_tile(const Op& op, Warp& warp) {
     };
     auto* values = warp.at<Stored<Piece>>(fragment.slots[reg]);
     if (reg >= distinct) {
-      std::memmove(values, warp.at<std::byte>(fragment.slots[reg - distinct]), kWarpSize * sizeof *values);
+      std::memmove(values, warp.at<std::byte>(fragment.slots[reg - distinct]),
+                   kWarpSize * sizeof *values);
       continue;
     }
     for (int lane = 0; lane < kWarpSize; ++lane) {
@@ -74,15 +75,17 @@ void decode_tile_transfer(Decoder& d) {
   const bool stores = d.choice({"load", "store"}) == 1;
   const AddressOperand address = decode_address(d, 0);
   const size_t stride = 1 + (stores ? tile->fragment.registers : 0);
-  const Sources sources{
-      address.is_wide ? address.slot : d.compute([](uint32_t a) { return uint64_t{a}; }, {address.slot}),
-      stride < instruction.src.size()
-          ? d.source(stride, Type::u32)
-          : d.constant(tile->line_bytes * 8 / ptx::bits_of(tile->fragment.type))};
+  const Sources sources{address.is_wide
+                            ? address.slot
+                            : d.compute([](uint32_t a) { return uint64_t{a}; }, {address.slot}),
+                        stride < instruction.src.size()
+                            ? d.source(stride, Type::u32)
+                            : d.constant(tile->line_bytes * 8 / ptx::bits_of(tile->fragment.type))};
   MatrixOp op;
   op.transfer = *tile;
   op.site = {&instruction, instruction.space, address.offset, 4, stores};
-  op.d = stores ? FragmentSlots::read(d, tile->fragment, 1) : FragmentSlots::written(d, tile->fragment);
+  op.d = stores ? FragmentSlots::read(d, tile->fragment, 1)
+                : FragmentSlots::written(d, tile->fragment);
   d.emit(stores ? tile_handler<true>(*tile) : tile_handler<false>(*tile), 0, sources,
          d.keep(std::move(op)));
 }
@@ -149,7 +152,8 @@ FragmentSlots FragmentSlots::read(Decoder& d, const ptx::Fragment& fragment, siz
 
 FragmentSlots FragmentSlots::written(Decoder& d, const ptx::Fragment& fragment) {
   FragmentSlots bound(fragment);
-  for (int i = 0; i < fragment.registers; ++i) bound.slots.push_back(d.result(i, register_type(fragment)));
+  for (int i = 0; i < fragment.registers; ++i)
+    bound.slots.push_back(d.result(i, register_type(fragment)));
   return bound;
 }
 

@@ -24,7 +24,7 @@ struct FragmentSlots {
 };
 
 struct MatrixOp : LargeOp {
-  FragmentSlots d, a, b, c;      ///< A load or store uses only `d`.
+  FragmentSlots d, a, b, c;  ///< A load or store uses only `d`.
   ptx::MatrixTransfer transfer;
   AccessSite site{};
 };

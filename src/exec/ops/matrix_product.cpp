@@ -31,7 +31,8 @@ void unpack_with(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix
 void unpack(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix) {
   const Type type = fragment.shape.type;
   if (type == Type::f64) {
-    return unpack_with<uint64_t>(warp, fragment, matrix, [](uint64_t w) { return std::bit_cast<double>(w); });
+    return unpack_with<uint64_t>(warp, fragment, matrix,
+                                 [](uint64_t w) { return std::bit_cast<double>(w); });
   }
   if (type == Type::f32 || type == Type::tf32) {
     const uint32_t kept = type == Type::f32 ? ~0U : ~0U << 13;
@@ -39,18 +40,21 @@ void unpack(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix) {
                                  [kept](uint32_t w) { return std::bit_cast<float>(w & kept); });
   }
   if (ptx::is_float(type)) {
-    return unpack_with<uint32_t>(warp, fragment, matrix,
-                                 [format = format_of(type)](uint32_t w) { return format.decode(w); });
+    return unpack_with<uint32_t>(warp, fragment, matrix, [format = format_of(type)](uint32_t w) {
+      return format.decode(w);
+    });
   }
   const int spare = 32 - ptx::bits_of(type);
   const auto kept = static_cast<int32_t>(ptx::is_signed(type) ? ~0U : ~0U >> spare);
-  unpack_with<uint32_t>(warp, fragment, matrix,
-                        [=](uint32_t w) { return static_cast<int32_t>(w << spare) >> spare & kept; });
+  unpack_with<uint32_t>(warp, fragment, matrix, [=](uint32_t w) {
+    return static_cast<int32_t>(w << spare) >> spare & kept;
+  });
 }
 
 void pack(Warp& warp, const FragmentSlots& fragment, const Matrix& matrix) {
   const auto at = [&](size_t element, int lane) {
-    return matrix[fragment.rows[element][lane] * fragment.shape.columns + fragment.columns[element][lane]];
+    return matrix[fragment.rows[element][lane] * fragment.shape.columns +
+                  fragment.columns[element][lane]];
   };
   for (size_t reg = 0; reg < fragment.slots.size(); ++reg) {
     const Slot slot = fragment.slots[reg];
@@ -78,12 +82,18 @@ void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const M
   const Type type = op.a.shape.type;
   // TF32 elements are twice as wide, and wmma feeds them in four at a time.
   const int most = op.site.instruction->opcode == Opcode::wmma ? 4 : depth;
-  const int group = type == Type::tf32 ? std::clamp(machine.tensor_group / 2, 1, most) : machine.tensor_group;
-  const TensorCore core{op.a.shape.rows, columns, depth, group,
-                        machine.tensor_fraction_bits, op.d.shape.type == Type::f16};
+  const int group =
+      type == Type::tf32 ? std::clamp(machine.tensor_group / 2, 1, most) : machine.tensor_group;
+  const TensorCore core{op.a.shape.rows,
+                        columns,
+                        depth,
+                        group,
+                        machine.tensor_fraction_bits,
+                        op.d.shape.type == Type::f16};
   alignas(64) Matrix a_weights, b_weights;
   const SmallFloat format = format_of(type);
-  for (int i = 0; i < op.a.shape.rows * depth; ++i) a_weights[i] = WeightedMatrix::weight(a[i], format);
+  for (int i = 0; i < op.a.shape.rows * depth; ++i)
+    a_weights[i] = WeightedMatrix::weight(a[i], format);
   for (int i = 0; i < depth * columns; ++i) b_weights[i] = WeightedMatrix::weight(b[i], format);
   core.accumulate(sums.data(), {a.data(), a_weights.data()}, {b.data(), b_weights.data()});
 }
@@ -105,7 +115,8 @@ void multiply_in_order(const MatrixOp& op, const Matrix& a, const Matrix& b, Mat
     }
   }
   if (!instruction.has("satfinite")) return;
-  for (int i = 0; i < op.a.shape.rows * columns; ++i) sums[i] = std::clamp(sums[i], -0x1p31, 0x1p31 - 1);
+  for (int i = 0; i < op.a.shape.rows * columns; ++i)
+    sums[i] = std::clamp(sums[i], -0x1p31, 0x1p31 - 1);
 }
 
 void multiply(const Op& op, Warp& warp) {

@@ -36,8 +36,9 @@ uint64_t special_value(const Warp& warp, uint32_t axis, int lane) {
 
 template <Special kSpecial, typename T>
 void read_special(const Op& op, Warp& warp) {
-  write_lanes(warp, op.result,
-              [&](int lane) { return static_cast<T>(special_value<kSpecial>(warp, op.argument, lane)); });
+  write_lanes(warp, op.result, [&](int lane) {
+    return static_cast<T>(special_value<kSpecial>(warp, op.argument, lane));
+  });
 }
 
 template <Special kSpecial>
@@ -57,8 +58,9 @@ void decode_packing(Decoder& d) {
     if (move.src.size() == 1) {
       const Slot whole = d.source(0, d.type());
       for (size_t i = 0; i < count; ++i) {
-        d.emit(lanewise([](T a, uint32_t n) { return static_cast<uint32_t>(a >> (n & kShiftMask)); }),
-               d.result(i, Type::b32), {whole, d.constant(i * bits)});
+        d.emit(
+            lanewise([](T a, uint32_t n) { return static_cast<uint32_t>(a >> (n & kShiftMask)); }),
+            d.result(i, Type::b32), {whole, d.constant(i * bits)});
       }
       return;
     }
@@ -95,7 +97,8 @@ void decode_address_conversion(Decoder& d) {
   const uint64_t offset = address.is_reg() ? std::exchange(address.value, 0) : 0;
   const uint64_t base = generic_base(instruction.space);
   d.emit(lanewise([](uint64_t a, uint64_t b) { return a + b; }), d.result(0, d.type()),
-         {d.source(address, d.type()), d.constant(offset + (d.has("to") ? -base : base), Width::wide)});
+         {d.source(address, d.type()),
+          d.constant(offset + (d.has("to") ? -base : base), Width::wide)});
 }
 
 }  // namespace
@@ -128,11 +131,12 @@ void decode_move(Decoder& d) {
     case Opcode::cvta: return decode_address_conversion(d);
     case Opcode::isspacep:
       if (d.instruction().space == Space::constant) d.refuse();
-      return d.emit(lanewise([](uint64_t address, uint32_t space) {
-                      return space_of(address) == static_cast<Space>(space);
-                    }),
-                    d.result(0, Type::pred),
-                    {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(d.instruction().space))});
+      return d.emit(
+          lanewise([](uint64_t address, uint32_t space) {
+            return space_of(address) == static_cast<Space>(space);
+          }),
+          d.result(0, Type::pred),
+          {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(d.instruction().space))});
     default:  // A cache policy is only a hint.
       return d.copy(d.result(0, Type::b64), d.constant(0, Width::wide), Width::wide);
   }

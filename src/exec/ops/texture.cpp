@@ -23,9 +23,11 @@ constexpr int64_t kOutside = -1;
 /// One lane's view of a texture.
 class Sampler {
  public:
-  Sampler(Warp& warp, int lane, const AccessSite& site, uint64_t handle) : warp_(warp), lane_(lane), site_(site) {
+  Sampler(Warp& warp, int lane, const AccessSite& site, uint64_t handle)
+      : warp_(warp), lane_(lane), site_(site) {
     const Allocation* allocation = warp.launch->memory->find(handle);
-    if (allocation == nullptr || allocation->address != handle || allocation->size != sizeof texture) {
+    if (allocation == nullptr || allocation->address != handle ||
+        allocation->size != sizeof texture) {
       fail("{}: {:#x} is not a texture or surface object", place(), handle);
     }
     std::memcpy(&texture, allocation->data, sizeof texture);
@@ -35,7 +37,8 @@ class Sampler {
 
   /// The x position is in bytes.
   std::byte* bytes_at(const Position& at, uint64_t count) {
-    const uint64_t address = texture.address + at[0] + at[1] * texture.row_bytes + at[2] * texture.slice_bytes;
+    const uint64_t address =
+        texture.address + at[0] + at[1] * texture.row_bytes + at[2] * texture.slice_bytes;
     if (first_address == 0) first_address = address;
     return locate_lane(warp_, lane_, site_, address, count);
   }
@@ -43,11 +46,13 @@ class Sampler {
   Texel fetch(Position at) {
     Texel texel{};
     for (size_t axis = 0; axis < at.size(); ++axis) {
-      if ((at[axis] = inside(at[axis], axis)) == kOutside) return std::bit_cast<Texel>(texture.border_colour);
+      if ((at[axis] = inside(at[axis], axis)) == kOutside)
+        return std::bit_cast<Texel>(texture.border_colour);
     }
     at[0] *= texture.texel_bytes();
     const std::byte* data = bytes_at(at, texture.texel_bytes());
-    for (int i = 0; i < texture.channels; ++i, data += texture.channel_bytes) texel[i] = channel(data);
+    for (int i = 0; i < texture.channels; ++i, data += texture.channel_bytes)
+      texel[i] = channel(data);
     return texel;
   }
 
@@ -55,7 +60,8 @@ class Sampler {
   Texel sample(const std::array<float, 3>& coordinates, int axes, Position at) {
     std::array<double, 3> weights{};
     for (int axis = 0; axis < axes; ++axis) {
-      double x = coordinates[axis] * (texture.normalises_coordinates ? static_cast<double>(texture.extent[axis]) : 1.0);
+      double x = coordinates[axis] *
+                 (texture.normalises_coordinates ? static_cast<double>(texture.extent[axis]) : 1.0);
       x = std::isnan(x) ? 0 : std::clamp(x, -0x1p40, 0x1p40);
       if (texture.interpolates) x = std::floor((x - 0.5) * kWeightSteps + 0.5) / kWeightSteps;
       at[axis] = static_cast<int64_t>(std::floor(x));
@@ -74,7 +80,9 @@ class Sampler {
       for (size_t i = 0; i < sums.size(); ++i) sums[i] += weight * std::bit_cast<float>(texel[i]);
     }
     Texel result;
-    std::ranges::transform(sums, result.begin(), [](double sum) { return std::bit_cast<uint32_t>(static_cast<float>(sum)); });
+    std::ranges::transform(sums, result.begin(), [](double sum) {
+      return std::bit_cast<uint32_t>(static_cast<float>(sum));
+    });
     return result;
   }
 
@@ -87,7 +95,8 @@ class Sampler {
     if (index >= 0 && index < size) return index;
     const Border border = texture.border[axis];
     if (border == Border::colour) return kOutside;
-    if (border == Border::clamp || !texture.normalises_coordinates) return std::clamp<int64_t>(index, 0, size - 1);
+    if (border == Border::clamp || !texture.normalises_coordinates)
+      return std::clamp<int64_t>(index, 0, size - 1);
     const int64_t turned = (index % (2 * size) + 2 * size) % (2 * size);
     return turned < size ? turned : border == Border::wrap ? turned - size : 2 * size - 1 - turned;
   }
@@ -96,11 +105,14 @@ class Sampler {
     uint32_t bits = 0;
     std::memcpy(&bits, data, texture.channel_bytes);
     if (texture.channel_bytes == 4) return bits;
-    const auto as_word = [](double value) { return std::bit_cast<uint32_t>(static_cast<float>(value)); };
+    const auto as_word = [](double value) {
+      return std::bit_cast<uint32_t>(static_cast<float>(value));
+    };
     if (texture.element == Texture::Element::floating) return as_word(kHalf.decode(bits));
     const int spare = 32 - 8 * texture.channel_bytes;
     const bool is_signed = texture.element == Texture::Element::signed_integer;
-    const int32_t value = is_signed ? static_cast<int32_t>(bits << spare) >> spare : static_cast<int32_t>(bits);
+    const int32_t value =
+        is_signed ? static_cast<int32_t>(bits << spare) >> spare : static_cast<int32_t>(bits);
     const double largest = ~0U >> (spare + (is_signed ? 1 : 0));
     return texture.normalises_values ? as_word(std::max(value / largest, -1.0)) : value;
   }
@@ -121,14 +133,17 @@ class TextureOp : public LargeOp {
 
   void run_lane(Warp& warp, int lane, Sampler& sampler) const {
     Position at{};
-    if (layer) at[2] = std::min<int64_t>(Lanes<uint32_t>(warp, *layer)[lane], sampler.texture.extent[2] - 1);
+    if (layer)
+      at[2] = std::min<int64_t>(Lanes<uint32_t>(warp, *layer)[lane], sampler.texture.extent[2] - 1);
     std::array<float, 3> reals{};
     for (size_t axis = 0; axis < coordinates.size(); ++axis) {
       at[axis] = Lanes<int32_t>(warp, coordinates[axis])[lane];
       reals[axis] = Lanes<float>(warp, coordinates[axis])[lane];
     }
     if (site.instruction->opcode != Opcode::tex) return access_surface(warp, lane, sampler, at);
-    const Texel texel = has_float_coordinates ? sampler.sample(reals, static_cast<int>(coordinates.size()), at) : sampler.fetch(at);
+    const Texel texel = has_float_coordinates
+                            ? sampler.sample(reals, static_cast<int>(coordinates.size()), at)
+                            : sampler.fetch(at);
     for (size_t i = 0; i < data.size(); ++i) warp.at<uint32_t>(data[i])[lane] = texel[i];
   }
 
@@ -136,13 +151,17 @@ class TextureOp : public LargeOp {
   void access_surface(Warp& warp, int lane, Sampler& sampler, Position at) const {
     const int64_t bytes = element_bytes * std::ssize(data);
     const Texture& surface = sampler.texture;
-    const Position last{int64_t{surface.extent[0]} * surface.texel_bytes() - bytes, surface.extent[1] - 1, surface.extent[2] - 1};
+    const Position last{int64_t{surface.extent[0]} * surface.texel_bytes() - bytes,
+                        surface.extent[1] - 1, surface.extent[2] - 1};
     const Position wanted = at;
-    for (size_t axis = 0; axis < at.size(); ++axis) at[axis] = std::max<int64_t>(std::min(at[axis], last[axis]), 0);
+    for (size_t axis = 0; axis < at.size(); ++axis)
+      at[axis] = std::max<int64_t>(std::min(at[axis], last[axis]), 0);
     if (at != wanted && site.instruction->has("trap")) {
-      fail("{}: ({},{},{}) is outside the surface", sampler.place(), wanted[0], wanted[1], wanted[2]);
+      fail("{}: ({},{},{}) is outside the surface", sampler.place(), wanted[0], wanted[1],
+           wanted[2]);
     }
-    std::byte* memory = at == wanted || site.instruction->has("clamp") ? sampler.bytes_at(at, bytes) : nullptr;
+    std::byte* memory =
+        at == wanted || site.instruction->has("clamp") ? sampler.bytes_at(at, bytes) : nullptr;
     const size_t lane_bytes = std::max(element_bytes, 4);
     for (size_t i = 0; i < data.size(); ++i) {
       std::byte* value = warp.at<std::byte>(data[i]) + lane * lane_bytes;
@@ -184,12 +203,14 @@ void decode_texture(Decoder& d) {
   op.handle = d.source(0, Type::u64);
   size_t next = 1;
   if (geometry > 2) op.layer = d.source(next++, Type::u32);
-  for (uint32_t axis = 0; axis <= geometry % 3; ++axis) op.coordinates.push_back(d.source(next++, op.has_float_coordinates ? Type::f32 : Type::s32));
+  for (uint32_t axis = 0; axis <= geometry % 3; ++axis)
+    op.coordinates.push_back(d.source(next++, op.has_float_coordinates ? Type::f32 : Type::s32));
   // There are no mipmaps, so a level of detail changes nothing.
   const size_t count = instruction.vector_size();
   if (!op.site.writes && instruction.dst.size() != count) d.refuse();
   for (size_t i = 0; i < count; ++i) {
-    op.data.push_back(op.site.writes ? d.source(instruction.src.size() - count + i, d.type()) : d.result(i, d.type()));
+    op.data.push_back(op.site.writes ? d.source(instruction.src.size() - count + i, d.type())
+                                     : d.result(i, d.type()));
   }
   d.emit(run_texture_op, 0, {}, d.keep(std::move(op)));
 }

@@ -74,7 +74,8 @@ void DramController::plan() {
   const Tick earliest = std::max(now_, device_.bus_ready(writing_));
   std::pair<Tick, uint64_t> best{to_ticks(kNever), 0};
   for (const int bank : SetBits(prepared_)) {
-    const std::pair candidate{std::max(earliest, device_.bank_ready(bank)), queue.by_bank[bank][chosen_[bank]].age};
+    const std::pair candidate{std::max(earliest, device_.bank_ready(bank)),
+                              queue.by_bank[bank][chosen_[bank]].age};
     if (candidate < best) {
       best = candidate;
       next_bank_ = bank;
@@ -99,9 +100,11 @@ void DramController::start_access() {
   const int bursts = std::popcount(reply.sectors);
   const Tick done = device_.access(next_bank_, writing_, bursts, now_);
   if (!writing_ && reads_before_drain_ > 0) --reads_before_drain_;
-  if (writing_ && writes_to_drain_ > 0 && --writes_to_drain_ == 0) reads_before_drain_ = queues_[0].size;
+  if (writing_ && writes_to_drain_ > 0 && --writes_to_drain_ == 0)
+    reads_before_drain_ = queues_[0].size;
   ++counters[Counter::dram_requests];
-  counters[writing_ ? Counter::dram_write_bytes : Counter::dram_read_bytes] += int64_t{bursts} * kSectorBytes;
+  counters[writing_ ? Counter::dram_write_bytes : Counter::dram_read_bytes] +=
+      int64_t{bursts} * kSectorBytes;
   reply.kind = writing_ ? Message::Kind::done : Message::Kind::data;
   send(reply.from, to_cycle(done) + layout_.dram.back, reply);
 }

@@ -43,8 +43,9 @@ class DramController final : public Component {
 
   bool writing_ = false;
   int64_t writes_to_drain_ = 0;
-  int64_t reads_before_drain_ = 0;  ///< Those that waited through the last drain go before the next.
-  BankMask prepared_ = 0;        ///< Banks whose chosen request's row is open, or opening.
+  int64_t reads_before_drain_ =
+      0;                          ///< Those that waited through the last drain go before the next.
+  BankMask prepared_ = 0;         ///< Banks whose chosen request's row is open, or opening.
   std::vector<uint32_t> chosen_;  ///< By bank.
   Tick now_ = 0;
   Tick next_start_ = to_ticks(kNever);

@@ -5,7 +5,8 @@
 namespace warpsim::timing {
 
 Tick DramDevice::whole_cycles(const Layout& layout, int64_t picoseconds) const {
-  const double cycles = static_cast<double>(picoseconds) * 1e-12 * static_cast<double>(layout.profile.clock.dram);
+  const double cycles =
+      static_cast<double>(picoseconds) * 1e-12 * static_cast<double>(layout.profile.clock.dram);
   return static_cast<Tick>(std::ceil(cycles - 1e-6)) * period_;
 }
 
@@ -35,7 +36,8 @@ void DramDevice::refresh(Tick now) {
   const Tick due = next_refresh_ + (now - next_refresh_) / t_refi_ * t_refi_;
   Tick start = due;
   for (const Bank& bank : banks_) {
-    if (bank.row != DramScheduler::kNoRow) start = std::max(start, std::max(due, bank.can_precharge) + t_rp_);
+    if (bank.row != DramScheduler::kNoRow)
+      start = std::max(start, std::max(due, bank.can_precharge) + t_rp_);
   }
   for (Bank& bank : banks_) {
     bank.row = DramScheduler::kNoRow;

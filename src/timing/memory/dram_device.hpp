@@ -25,7 +25,8 @@ class DramDevice {
   /// Closes the bank's row, if any, and opens `row`, as early as is allowed from `now` on.
   void activate(size_t index, uint64_t row, Tick now) {
     Bank& bank = banks_[index];
-    if (bank.row != DramScheduler::kNoRow) bank.can_activate = std::max(now, bank.can_precharge) + t_rp_;
+    if (bank.row != DramScheduler::kNoRow)
+      bank.can_activate = std::max(now, bank.can_precharge) + t_rp_;
     const Tick at = std::max({now, bank.can_activate, can_activate_});
     can_activate_ = std::max(now, can_activate_) + t_rrd_;
     bank.row = row;
@@ -45,7 +46,8 @@ class DramDevice {
     const Tick on_bus = bursts * burst_;
     const Tick done = last_command + (writes ? t_cwl_ : t_cl_) + burst_;
     group_free_[bank.group] = last_command + t_ccd_l_;
-    bank.can_precharge = std::max(bank.can_precharge, writes ? done + t_wr_ : last_command + t_rtp_);
+    bank.can_precharge =
+        std::max(bank.can_precharge, writes ? done + t_wr_ : last_command + t_rtp_);
     if (writes) {
       can_write_ = now + on_bus;
       can_read_ = std::max(can_read_, done + t_wtr_);
@@ -60,7 +62,9 @@ class DramDevice {
   /// Closes all banks and refreshes them. Of refreshes that fell due before `now` while it was
   /// idle, only the last can still matter.
   void refresh(Tick now);
-  void stagger_refresh(int position, int among) { next_refresh_ = next_edge(t_refi_ * (position + 1) / among); }
+  void stagger_refresh(int position, int among) {
+    next_refresh_ = next_edge(t_refi_ * (position + 1) / among);
+  }
 
  private:
   struct Bank {
@@ -72,7 +76,8 @@ class DramDevice {
   Tick whole_cycles(const Layout& layout, int64_t picoseconds) const;
 
   Tick period_, burst_;
-  Tick t_cl_, t_cwl_, t_rcd_, t_rp_, t_ras_, t_wr_, t_rtp_, t_wtr_, t_ccd_l_, t_rrd_, t_refi_, t_rfc_;
+  Tick t_cl_, t_cwl_, t_rcd_, t_rp_, t_ras_, t_wr_, t_rtp_, t_wtr_, t_ccd_l_, t_rrd_, t_refi_,
+      t_rfc_;
   std::vector<Bank> banks_;
   std::vector<Tick> group_free_;
   Tick can_activate_ = 0, can_read_ = 0, can_write_ = 0;

@@ -21,7 +21,8 @@ class Footprint {
       recent.page = page;
     }
     const uint64_t shift = rank % kLinesPerPage * kSectorsPerLine;
-    recent.bits.add({uint64_t{sectors} << shift, static_cast<uint64_t>(sectors & present) << shift});
+    recent.bits.add(
+        {uint64_t{sectors} << shift, static_cast<uint64_t>(sectors & present) << shift});
     is_empty_ = false;
   }
 
@@ -39,7 +40,8 @@ class Footprint {
   void collect(stats::Counters& total) {
     put_all_away();
     for (const auto& entry : pages_) {
-      total[Counter::footprint_bytes] += int64_t{std::popcount(entry.second.touched)} * kSectorBytes;
+      total[Counter::footprint_bytes] +=
+          int64_t{std::popcount(entry.second.touched)} * kSectorBytes;
       total[Counter::warm_bytes] += int64_t{std::popcount(entry.second.warm)} * kSectorBytes;
     }
     pages_.clear();

@@ -64,12 +64,14 @@ bool L2Slice::serve(const Message& request, Cycle now) {
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
     if (request.from != twin_) {
       counters[Counter::l2_sectors] += count(request.sectors);
-      if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += count(request.sectors);
+      if (request.kind == Kind::write)
+        counters[Counter::l2_write_sectors] += count(request.sectors);
       if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += count(request.sectors);
     }
   }
-  const bool is_home = twin_ == id() || (hits && request.kind == Kind::read) ||
-                       layout_.partition_of_controller(layout_.dram_spot(request.line).place) == partition_;
+  const bool is_home =
+      twin_ == id() || (hits && request.kind == Kind::read) ||
+      layout_.partition_of_controller(layout_.dram_spot(request.line).place) == partition_;
   if (request.kind != Kind::read && !is_home) {
     pass_to_home(request, lookup.way, now);
   } else if (request.kind == Kind::write) {
@@ -85,7 +87,8 @@ void L2Slice::pass_to_home(const Message& request, Cache::Way way, Cycle now) {
   if (way != 0 && is_atomic(request.kind)) cache_[way].valid &= ~request.sectors;
   Message forwarded = request;
   const Kind reply_as = request.kind == Kind::atomic ? Kind::read : Kind::write;
-  forwarded.token = kPassing | passing_.add({request.token, request.from, reply_as, request.sectors, 0});
+  forwarded.token =
+      kPassing | passing_.add({request.token, request.from, reply_as, request.sectors, 0});
   send_to_twin(forwarded, request.sectors, layout_.far.out, access(0, now));
 }
 
@@ -111,7 +114,8 @@ void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_
   const Waiter waiter{request.token, request.from, request.kind, request.sectors,
                       static_cast<uint8_t>(request.value)};
   const Cache::Way way = find_room(lookup, now);
-  Message fetch{.line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
+  Message fetch{
+      .line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
   if (way == 0) {
     fetch.token = kPassing | passing_.add(waiter);
   } else {
@@ -143,7 +147,8 @@ void L2Slice::receive_answer(const Message& message, Cycle now) {
 void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now) {
   if (waiter.kind != Kind::write) now = access(waiter.sectors, now);
   if (is_atomic(waiter.kind)) {
-    const Tick duration = (count(waiter.sectors) + waiter.repeats * layout_.profile.l2.atomic_cycles) * period_;
+    const Tick duration =
+        (count(waiter.sectors) + waiter.repeats * layout_.profile.l2.atomic_cycles) * period_;
     now = to_cycle(atomic_unit_.reserve(to_ticks(now), duration) + duration);
     if (way != 0) {
       mark_dirty(cache_[way], waiter.sectors, waiter.requester, now);
@@ -152,9 +157,12 @@ void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now)
     }
   }
   const bool has_data = waiter.kind == Kind::read || waiter.kind == Kind::atomic;
-  const Message reply{.line = line, .token = waiter.token, .kind = has_data ? Kind::data : Kind::done,
+  const Message reply{.line = line,
+                      .token = waiter.token,
+                      .kind = has_data ? Kind::data : Kind::done,
                       .sectors = waiter.sectors};
-  if (waiter.requester == twin_) return send_to_twin(reply, has_data ? waiter.sectors : 0, layout_.far.back, now);
+  if (waiter.requester == twin_)
+    return send_to_twin(reply, has_data ? waiter.sectors : 0, layout_.far.back, now);
   send(waiter.requester, now + layout_.crossbar.back, reply);
 }
 
@@ -189,14 +197,16 @@ void L2Slice::send_to_dram(const Message& message, Cycle now) {
 
 void L2Slice::send_to_twin(const Message& message, SectorMask carried, Cycle latency, Cycle now) {
   counters[Counter::l2_far_sectors] += count(carried);
-  if (carried != 0) now = to_cycle(far_port_.reserve(to_ticks(now), count(carried) * far_sector_time_));
+  if (carried != 0)
+    now = to_cycle(far_port_.reserve(to_ticks(now), count(carried) * far_sector_time_));
   send(twin_, now + latency, message);
 }
 
 void L2Slice::preload(Line line, SectorMask sectors) {
   const Cache::Lookup lookup = cache_.find(line, layout_.rank_in_slice(line));
   if (lookup.way != 0) cache_.touch(lookup.way);
-  const Cache::Way way = lookup.way != 0 ? lookup.way : cache_.insert(lookup, [](const CacheLine&) {});
+  const Cache::Way way =
+      lookup.way != 0 ? lookup.way : cache_.insert(lookup, [](const CacheLine&) {});
   if (way != 0) cache_[way].valid |= sectors;
 }
 

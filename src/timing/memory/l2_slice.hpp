@@ -58,7 +58,8 @@ class L2Slice final : public Component {
   uint32_t partition_;
   ComponentId twin_;
   Cache cache_;
-  ZeroedArray<WordMask> written_;  ///< By way. Lets writes that each fill part of a sector make it valid.
+  ZeroedArray<WordMask>
+      written_;           ///< By way. Lets writes that each fill part of a sector make it valid.
   Pool<Waiter> passing_;  ///< Requests that hold no way while they wait.
   std::deque<Message> blocked_;
   int64_t dram_credits_;

@@ -7,7 +7,9 @@ namespace {
 
 class FirstCome : public DramScheduler {
  public:
-  size_t pick(std::span<const DramRequest> /*waiting*/, uint64_t /*open_row*/) override { return 0; }
+  size_t pick(std::span<const DramRequest> /*waiting*/, uint64_t /*open_row*/) override {
+    return 0;
+  }
 };
 
 const bool kRegistered = DramSchedulers::add<FirstCome>("fcfs");

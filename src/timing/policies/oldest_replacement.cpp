@@ -13,7 +13,9 @@ class Oldest : public Replacement {
  public:
   explicit Oldest(size_t ways) : ways_(ways), stamps_(ways) {}
 
-  std::span<const std::byte> state() const override { return std::as_bytes(std::span(stamps_.data(), ways_)); }
+  std::span<const std::byte> state() const override {
+    return std::as_bytes(std::span(stamps_.data(), ways_));
+  }
 
   void on_insert(uint32_t way) override { stamps_[way] = ++clock_; }
 
@@ -30,7 +32,9 @@ class Oldest : public Replacement {
     for (uint32_t i = 0; i < set.size(); ++i) choice += clock_ - stamps[i] == oldest ? i : 0;
     if (choice < set.size() && set[choice].pending == 0) return choice;
 
-    const auto age = [&](const CacheLine& line) { return line.pending != 0 ? 0 : clock_ + 1 - stamps[&line - set.data()]; };
+    const auto age = [&](const CacheLine& line) {
+      return line.pending != 0 ? 0 : clock_ + 1 - stamps[&line - set.data()];
+    };
     return std::ranges::max_element(set, {}, age) - set.begin();
   }
 

@@ -1,6 +1,6 @@
 // Round-robin takes the next warp after the last that can issue. The two-level scheduler does that
-// within a group, and moves to the next group only when all of its warps are stalled, so that groups
-// reach their long waits at different times (Narasiman et al., MICRO 2011).
+// within a group, and moves to the next group only when all of its warps are stalled, so that
+// groups reach their long waits at different times (Narasiman et al., MICRO 2011).
 
 #include "base/bits.hpp"
 #include "timing/sm/warp_scheduler.hpp"

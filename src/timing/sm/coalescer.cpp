@@ -11,7 +11,8 @@ namespace {
 /// V100 sends 16 lanes' integer atomics to one address as one request.
 constexpr uint32_t kMergedAtomicLanes = 16;
 
-void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addresses, LineAccess& line) {
+void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addresses,
+                          LineAccess& line) {
   std::array<uint8_t, kLineBytes / 4> updates{};
   std::array<uint8_t, kSectorsPerLine> most{};
   for (const int lane : SetBits(access.lanes)) {
@@ -19,7 +20,8 @@ void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addr
     const size_t word = addresses[lane] % kLineBytes / 4;
     most[word / 8] = std::max(most[word / 8], ++updates[word]);
   }
-  for (const uint32_t count : most) line.repeats += count == 0 ? 0 : (count - 1) / access.merged_lanes;
+  for (const uint32_t count : most)
+    line.repeats += count == 0 ? 0 : (count - 1) / access.merged_lanes;
 }
 
 LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addresses, uint32_t bytes,
@@ -34,7 +36,9 @@ LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addres
     uint8_t& known = place_of[line * 0x9E3779B97F4A7C15 >> 56];
     size_t place = known != 0 ? known - 1 : count;
     if (place < count && out[place].line != line) {
-      place = std::find_if(out, out + count, [&](const LineAccess& other) { return other.line == line; }) - out;
+      place = std::find_if(out, out + count,
+                           [&](const LineAccess& other) { return other.line == line; }) -
+              out;
     }
     if (place == count) {
       lanes_in[count] = 0;
@@ -64,13 +68,16 @@ LineAccess* coalesce_each_lane(const WarpAccess& access, LineAccess* out) {
 WarpAccess::WarpAccess(const lower::Program& program, const lower::Op& op, trace::Item traced)
     : item(traced), lanes(traced.lanes()), bytes(op.bytes) {
   if (op.action == lower::Action::atomic || op.action == lower::Action::reduction) {
-    merged_lanes = !op.flags.merges_lanes ? 1 : item.space() == ptx::Space::shared ? kWarpSize : kMergedAtomicLanes;
+    merged_lanes = !op.flags.merges_lanes               ? 1
+                   : item.space() == ptx::Space::shared ? kWarpSize
+                                                        : kMergedAtomicLanes;
   }
   if (item.kind() != trace::ItemKind::pattern) return;
   pattern = item.pattern();
   if (!op.flags.is_tile_part) return;
   const lower::TilePart& part = program.tile_parts[op.detail];
-  const auto distance = [line_stride = int64_t{pattern->row_stride}](const lower::TilePart::Step& step) {
+  const auto distance = [line_stride =
+                             int64_t{pattern->row_stride}](const lower::TilePart::Step& step) {
     return step.lines * line_stride + step.bytes;
   };
   pattern = {pattern->base + distance(part.start), static_cast<int32_t>(distance(part.per_lane)),
@@ -89,10 +96,11 @@ LineAccess* coalesce(const WarpAccess& access, LineAccess* out) {
   };
   thread_local const auto memo = std::make_unique<PatternMemo<Lines>>();
   const Line base = access.pattern->base / kLineBytes;
-  const Lines& lines = memo->get(access, *access.pattern, access.pattern->base % kLineBytes, [&](Lines& found) {
-    found.count = coalesce_each_lane(access, found.from_base.data()) - found.from_base.data();
-    for (LineAccess& line : std::span(found.from_base).first(found.count)) line.line -= base;
-  });
+  const Lines& lines =
+      memo->get(access, *access.pattern, access.pattern->base % kLineBytes, [&](Lines& found) {
+        found.count = coalesce_each_lane(access, found.from_base.data()) - found.from_base.data();
+        for (LineAccess& line : std::span(found.from_base).first(found.count)) line.line -= base;
+      });
   for (size_t i = 0; i < lines.count; ++i) {
     out[i] = lines.from_base[i];
     out[i].line += base;

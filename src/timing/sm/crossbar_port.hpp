@@ -20,8 +20,10 @@ class CrossbarPort {
         layout_(layout),
         partition_(partition),
         credits_(layout.profile.l2.slices, static_cast<int16_t>(layout.profile.crossbar.credits)),
-        request_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.request_bytes_per_cycle),
-        reply_sector_time_(kTicksPerCycle * kSectorBytes / layout.profile.crossbar.reply_bytes_per_cycle) {}
+        request_sector_time_(kTicksPerCycle * kSectorBytes /
+                             layout.profile.crossbar.request_bytes_per_cycle),
+        reply_sector_time_(kTicksPerCycle * kSectorBytes /
+                           layout.profile.crossbar.reply_bytes_per_cycle) {}
 
   void prepare() const { preload(credits_.data(), credits_.size() * sizeof(int16_t)); }
   uint32_t slice_for(Line line) const { return layout_.slice_for(line, partition_); }
@@ -54,7 +56,8 @@ class CrossbarPort {
  private:
   void transmit(uint32_t slice, const Message& message, Cycle now) {
     const int sectors = message.kind == Message::Kind::read ? 0 : std::popcount(message.sectors);
-    const Tick start = requests_.reserve(to_ticks(now), std::max(kTicksPerCycle, sectors * request_sector_time_));
+    const Tick start =
+        requests_.reserve(to_ticks(now), std::max(kTicksPerCycle, sectors * request_sector_time_));
     owner_.send(layout_.slice(slice), to_cycle(start) + layout_.crossbar.out, message);
   }
 

@@ -54,25 +54,31 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
   return true;
 }
 
-bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, Ticket ticket, Cycle now) {
+bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, Ticket ticket,
+                      Cycle now) {
   const uint32_t slice = sm_.port.slice_for(access.line);
   if (!sm_.port.can_request(slice)) return false;
   const bool is_store = kind == Message::Kind::write;
   const Cache::Lookup lookup = cache_->find(access.line, access.line);
   if (is_store && keeps) {
-    if (const Cache::Way way = find_room(lookup); way != 0) (*cache_)[way].valid |= full_sectors(access.filled);
+    if (const Cache::Way way = find_room(lookup); way != 0)
+      (*cache_)[way].valid |= full_sectors(access.filled);
   } else if (lookup.way != 0) {
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
   request(slice,
-          {.line = access.line, .value = is_store ? access.filled : access.repeats,
-           .kind = kind, .sectors = access.sectors, .is_data = true},
+          {.line = access.line,
+           .value = is_store ? access.filled : access.repeats,
+           .kind = kind,
+           .sectors = access.sectors,
+           .is_data = true},
           ticket, now);
   return true;
 }
 
 void DataCache::receive(const Message& answer, Cycle ready) {
-  if ((answer.token & kTicket) != 0) return sm_.resolve(std::bit_cast<Ticket>(answer.token & ~kTicket), ready);
+  if ((answer.token & kTicket) != 0)
+    return sm_.resolve(std::bit_cast<Ticket>(answer.token & ~kTicket), ready);
   cache_->fill(answer.token, answer.sectors, [&](Ticket ticket) { sm_.resolve(ticket, ready); });
 }
 

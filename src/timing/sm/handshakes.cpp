@@ -16,7 +16,9 @@ void Handshakes::begin(uint32_t id, Cycle now) {
   Handshake& handshake = open_[id];
   sm_.expect(handshake.ticket);
   for (const trace::Wait& wait : handshake.waits) {
-    const Message message{.line = sm_.kernel().key_base + wait.key, .token = id, .value = wait.count,
+    const Message message{.line = sm_.kernel().key_base + wait.key,
+                          .token = id,
+                          .value = wait.count,
                           .kind = Message::Kind::wait};
     if ((wait.key & trace::kSharedKey) == 0) {
       sm_.send(Layout::kSignalBoard, now + sm_.layout.crossbar.out, message);
@@ -37,7 +39,8 @@ void Handshakes::wake(uint32_t id, Cycle now) {
     if ((key & trace::kSharedKey) != 0) {
       shared_.signal(full_key, [&](const Message& wait) { wake(wait.token, now); });
     } else {
-      sm_.send(Layout::kSignalBoard, now + sm_.layout.crossbar.out, {.line = full_key, .kind = Message::Kind::signal});
+      sm_.send(Layout::kSignalBoard, now + sm_.layout.crossbar.out,
+               {.line = full_key, .kind = Message::Kind::signal});
     }
   }
 }

@@ -29,17 +29,21 @@ void LoadStoreUnit::prepare(size_t arrivals) {
 }
 
 void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
-  const uint16_t scoreboard =
-      op.action == Action::async_copy ? lower::kFirstCopyScoreboard + warp.copy_group : op.scoreboard;
-  Entry& entry = queue_.push_back() = {now, issue_time_, {warp.slot, scoreboard}, 0, 0, op.action, false, false,
-                                       op.action == Action::shuffle ? kShuffleOrAtomicCycles : uint16_t{0}};
+  const uint16_t scoreboard = op.action == Action::async_copy
+                                  ? lower::kFirstCopyScoreboard + warp.copy_group
+                                  : op.scoreboard;
+  Entry& entry = queue_.push_back() = {
+      now,   issue_time_, {warp.slot, scoreboard},
+      0,     0,           op.action,
+      false, false,       op.action == Action::shuffle ? kShuffleOrAtomicCycles : uint16_t{0}};
   warp.expect(scoreboard);
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   if (item && item.lanes() != 0) {
     const WarpAccess access(*sm_.kernel().plan.program, op, item);
     const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
     is_in_sm ? describe_shared(entry, access) : describe_global(entry, access, op);
-    if (const trace::Item edges = warp.cursor.edges(op)) entry.handshake = handshakes.add(edges, entry.ticket);
+    if (const trace::Item edges = warp.cursor.edges(op))
+      entry.handshake = handshakes.add(edges, entry.ticket);
   }
   if (queue_.size() == 1) schedule_head();
 }
@@ -62,8 +66,9 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   }
   const bool is_local = access.item.space() == ptx::Space::local;
   LineAccess* const first = &lines_[end_line_];
-  LineAccess* const end = is_local ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
-                                   : coalesce(access, first);
+  LineAccess* const end = is_local
+                              ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
+                              : coalesce(access, first);
   int sectors = 0;
   for (const LineAccess* line = first; line != end; ++line) {
     sectors += std::popcount(line->sectors);
@@ -75,7 +80,8 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   entry.lines = end - first;
   end_line_ += entry.lines;
   entry.uses_l1 = true;
-  entry.keeps = !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
+  entry.keeps =
+      !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
   entry.duration = std::max({entry.duration, entry.lines * tag_time_, sectors * sector_time_});
   if (!op.flags.uses_texture_unit) return;
   entry.duration = std::max(entry.duration, to_ticks(kWarpSize) / profile_.texture.lanes);
@@ -106,7 +112,8 @@ void LoadStoreUnit::step(Cycle now) {
   const Entry& entry = queue_.front();
   queue_.pop_front();
   busy_ += entry.duration;
-  const Cycle last_cycle = to_cycle(pipeline_.reserve(to_ticks(now), entry.duration) + entry.duration - 1);
+  const Cycle last_cycle =
+      to_cycle(pipeline_.reserve(to_ticks(now), entry.duration) + entry.duration - 1);
   if (entry.handshake != 0) handshakes.begin(entry.handshake, now);
   // The profile's latencies count from issue, a cycle before an idle unit starts.
   const Cycle latency = entry.uses_l1 ? profile_.l1.latency : profile_.shared.latency;

@@ -21,7 +21,8 @@ class LoadStoreUnit {
 
   /// A crossbar credit has come back.
   void unblock(Cycle now) {
-    if (next_event_ == kNever && !queue_.empty()) next_event_ = std::max(now, to_cycle(pipeline_.free_at()));
+    if (next_event_ == kNever && !queue_.empty())
+      next_event_ = std::max(now, to_cycle(pipeline_.free_at()));
   }
   Cycle take_busy_cycles() { return to_cycle(std::exchange(busy_, 0)); }
 

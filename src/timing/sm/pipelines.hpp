@@ -18,7 +18,9 @@ class Pipelines {
   void unwant(lower::Unit unit, WarpMask warp) { wants_[index(unit)] &= ~warp; }
   WarpMask wanting(lower::Unit unit) const { return wants_[index(unit)]; }
 
-  Cycle free_at(lower::Unit unit) const { return static_cast<Cycle>(static_cast<uint64_t>(free_[index(unit)]) / lower::kSlotsPerCycle); }
+  Cycle free_at(lower::Unit unit) const {
+    return static_cast<Cycle>(static_cast<uint64_t>(free_[index(unit)]) / lower::kSlotsPerCycle);
+  }
 
   void occupy(lower::Unit unit, int64_t slots, Cycle now) {
     int64_t& free = free_[index(unit)];
@@ -50,7 +52,9 @@ class Pipelines {
     return hold;
   }
 
-  Cycle take_busy_cycles(lower::Unit unit) { return std::exchange(busy_slots_[index(unit)], 0) / lower::kSlotsPerCycle; }
+  Cycle take_busy_cycles(lower::Unit unit) {
+    return std::exchange(busy_slots_[index(unit)], 0) / lower::kSlotsPerCycle;
+  }
 
  private:
   static size_t index(lower::Unit unit) { return static_cast<size_t>(unit); }

@@ -41,7 +41,8 @@ Cycle ReadOnlyCaches::fetch(size_t sub_core, const Warp& warp, Line line, Cycle 
   const Cycle ready = bring_to_l0(l0, line, now);
   // A miss starts the stream of lines ahead, and each hit keeps its far end moving.
   const Line furthest = line + profile_.icache.prefetch;
-  for (Line next = misses ? line + 1 : furthest; next <= furthest && next < sm_.code_end(); ++next) {
+  for (Line next = misses ? line + 1 : furthest; next <= furthest && next < sm_.code_end();
+       ++next) {
     bring_to_l0(l0, next, now);
   }
   if (ready == kNever) waiters_.push_back({line, {warp.slot, 0}, true});
@@ -51,7 +52,8 @@ Cycle ReadOnlyCaches::fetch(size_t sub_core, const Warp& warp, Line line, Cycle 
 Cycle ReadOnlyCaches::load_constant(uint64_t address, Ticket ticket, Cycle now) {
   ++sm_.counters[Counter::constant_accesses];
   LineBuffer::Entry& entry = constants_.place_of(address / kConstantLineBytes);
-  if (entry.number == address / kConstantLineBytes) return std::max(entry.ready, now + profile_.constant.latency);
+  if (entry.number == address / kConstantLineBytes)
+    return std::max(entry.ready, now + profile_.constant.latency);
   ++sm_.counters[Counter::constant_misses];
   const Cycle available = request(address / kLineBytes, now);
   if (available == kNever) {

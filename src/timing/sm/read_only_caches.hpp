@@ -27,7 +27,8 @@ class LineBuffer {
   }
   void prepare(uint64_t first, uint64_t count) {
     const Entry* begin = &place_of(first);
-    preload(begin, std::min<uint64_t>(count, entries_.data() + entries_.size() - begin) * sizeof(Entry));
+    preload(begin,
+            std::min<uint64_t>(count, entries_.data() + entries_.size() - begin) * sizeof(Entry));
   }
   void clear() { std::ranges::fill(entries_, Entry{}); }
 

@@ -22,7 +22,8 @@ class RegisterFile {
     const uint32_t left = (backlog_ | kEach << 7) - elapsed * kEach;
     backlog_ = (left & (left >> 7 & kEach) * 0x7F) + std::bit_cast<uint32_t>(reads);
     last_read_ = now;
-    if ((backlog_ & ~(kReadWindow * kEach)) == 0) [[likely]] return now;
+    if ((backlog_ & ~(kReadWindow * kEach)) == 0) [[likely]]
+      return now;
     return now + std::ranges::max(std::bit_cast<lower::BankReads>(backlog_)) - (kReadWindow - 1);
   }
 

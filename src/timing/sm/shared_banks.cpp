@@ -14,7 +14,8 @@ constexpr uint32_t kMaxBanks = 128;
 
 bool lanes_pair_up(const trace::Addresses& addresses, LaneMask lanes, int distance) {
   for (const int lane : SetBits(lanes)) {
-    if ((lanes >> (lane ^ distance) & 1) != 0 && addresses[lane] != addresses[lane ^ distance]) return false;
+    if ((lanes >> (lane ^ distance) & 1) != 0 && addresses[lane] != addresses[lane ^ distance])
+      return false;
   }
   return true;
 }
@@ -54,14 +55,16 @@ BankCost cost_of_each_lane(const WarpAccess& access, uint32_t banks) {
   trace::Addresses addresses;
   access.expand(addresses);
   uint32_t together = kWarpSize / ceil_div(access.bytes, 4);
-  if (together < kWarpSize && (lanes_pair_up(addresses, access.lanes, 1) || lanes_pair_up(addresses, access.lanes, 2))) {
+  if (together < kWarpSize &&
+      (lanes_pair_up(addresses, access.lanes, 1) || lanes_pair_up(addresses, access.lanes, 2))) {
     together *= 2;
   }
   BankCost cost{};
   for (uint32_t first = 0; first < kWarpSize; first += together) {
     const auto lanes = static_cast<LaneMask>(access.lanes & low_bits(together) << first);
     if (lanes == 0) continue;
-    const uint32_t passes = passes_for(addresses, access.merged_lanes == 1 ? lanes : without_repeats(addresses, lanes), banks);
+    const uint32_t passes = passes_for(
+        addresses, access.merged_lanes == 1 ? lanes : without_repeats(addresses, lanes), banks);
     cost.wavefronts += passes;
     cost.conflicts += passes - 1;
   }

@@ -14,7 +14,8 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
       kernel_(kernel) {
   core_events_.fill(kNever);
   sub_cores_.reserve(gpu.profile.sm.sub_cores);
-  for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i) sub_cores_.emplace_back(*this, i, core_events_[i]);
+  for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i)
+    sub_cores_.emplace_back(*this, i, core_events_[i]);
   warps_.reserve(gpu.profile.sm.max_warps);
 }
 
@@ -22,7 +23,8 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
 /// that the one before has fetched.
 void Sm::prepare(size_t arrivals) {
   preload(sub_cores_.data(), sub_cores_.size() * sizeof(SubCore));
-  const size_t hot_bytes = sizeof(Warp) - sizeof(Warp::scoreboards) + scoreboards_ * sizeof(Warp::Scoreboard);
+  const size_t hot_bytes =
+      sizeof(Warp) - sizeof(Warp::scoreboards) + scoreboards_ * sizeof(Warp::Scoreboard);
   for (size_t slot = 0; slot < used_slots_; ++slot) preload(&warps_[slot], hot_bytes);
   port.prepare();
   load_store.prepare(arrivals);
@@ -80,7 +82,8 @@ void Sm::begin_kernel() {
 
 void Sm::start_block(const Message& message) {
   if (kernel_serial_ != kernel_.serial) begin_kernel();
-  const auto place = static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
+  const auto place =
+      static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
   blocks_[place] = {message.line, message.token, kernel_.warps_per_block};
   if (resident_blocks_++ == 0) active_since_ = now_;
 
@@ -102,7 +105,8 @@ void Sm::start_block(const Message& message) {
 }
 
 uint64_t Sm::local_base(uint32_t slot) const {
-  return kLocalBase + (index_ * layout.profile.sm.max_warps + slot) * kernel_.plan.program->local_bytes * kWarpSize;
+  return kLocalBase + (index_ * layout.profile.sm.max_warps + slot) *
+                          kernel_.plan.program->local_bytes * kWarpSize;
 }
 
 void Sm::arrive(Warp& warp, trace::Barrier barrier, bool waits) {
@@ -115,7 +119,8 @@ void Sm::arrive(Warp& warp, trace::Barrier barrier, bool waits) {
 }
 
 void Sm::release_if_complete(uint32_t block, Block::Barrier& barrier) {
-  if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : blocks_[block].live_warps)) {
+  if (barrier.arrived == 0 ||
+      barrier.arrived < (barrier.expected != 0 ? barrier.expected : blocks_[block].live_warps)) {
     return;
   }
   const Cycle last_arrival = std::max(now_, barrier_unit_.free_at() - kBarrierArrivalCycles);
@@ -127,7 +132,8 @@ void Sm::release_if_complete(uint32_t block, Block::Barrier& barrier) {
 
 void Sm::give_clock(const Warp& warp, Cycle now) const {
   if (kernel_.lockstep) {
-    kernel_.source->give_clock(kernel_.command, blocks_[warp.block].index, warp.index_in_block, now);
+    kernel_.source->give_clock(kernel_.command, blocks_[warp.block].index, warp.index_in_block,
+                               now);
   }
 }
 
@@ -141,7 +147,8 @@ void Sm::finish(Warp& warp) {
   }
   ++unreported_blocks_;
   if (--resident_blocks_ == 0) counters[Counter::sm_active_cycles] += now_ + 1 - active_since_;
-  send(layout.dispatcher(), now_ + layout.dispatch.back, {.token = block.token, .kind = Kind::block_done});
+  send(layout.dispatcher(), now_ + layout.dispatch.back,
+       {.token = block.token, .kind = Kind::block_done});
 }
 
 void Sm::report_if_drained() {

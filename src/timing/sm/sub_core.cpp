@@ -19,7 +19,8 @@ constexpr int64_t kLongestSleepNs = 1'000'000;
 
 Cycle ready_time(const Warp& warp, ScoreboardMask scoreboards) {
   Cycle ready = 0;
-  for (const int scoreboard : SetBits(scoreboards)) ready = std::max<Cycle>(ready, warp.scoreboards[scoreboard].ready);
+  for (const int scoreboard : SetBits(scoreboards))
+    ready = std::max<Cycle>(ready, warp.scoreboards[scoreboard].ready);
   return ready;
 }
 
@@ -61,7 +62,8 @@ void SubCore::feed_starved_warps(Cycle now) {
 
 void SubCore::step(Cycle now) {
   ready_ |= wheel_.take(now);
-  if ((ready_ & starved_) != 0) [[unlikely]] feed_starved_warps(now);
+  if ((ready_ & starved_) != 0) [[unlikely]]
+    feed_starved_warps(now);
   const WarpMask eligible = ready_ & ~pipelines_.held_at(now, ready_).warps;
   if (eligible != 0 && now >= can_issue_) issue(warp_at(scheduler_->pick(eligible)), now);
 
@@ -77,9 +79,13 @@ void SubCore::step(Cycle now) {
 void SubCore::account_wait_to_issue(Warp& warp, Cycle now) {
   const Op& op = *warp.op;
   const bool is_memory = op.unit == Unit::memory;
-  const Cycle unit_free = is_memory ? memory_queue_opened_ : op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit) : 0;
-  stall_until(warp, unit_free, is_memory ? Counter::stall_memory_queue : Counter::stall_pipeline_busy);
-  stall_until(warp, now, can_issue_ == now ? Counter::stall_register_banks : Counter::stall_not_selected);
+  const Cycle unit_free = is_memory                       ? memory_queue_opened_
+                          : op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit)
+                                                          : 0;
+  stall_until(warp, unit_free,
+              is_memory ? Counter::stall_memory_queue : Counter::stall_pipeline_busy);
+  stall_until(warp, now,
+              can_issue_ == now ? Counter::stall_register_banks : Counter::stall_not_selected);
 }
 
 void SubCore::issue(Warp& warp, Cycle now) {
@@ -143,7 +149,8 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
     case Action::wait_copies: warp.also_awaits = older_copy_groups(warp, op.detail); break;
     case Action::sleep: {
       const int64_t nanoseconds = std::min<int64_t>(warp.cursor.value(op).value(), kLongestSleepNs);
-      stall_until(warp, now + sm_.layout.cycles_in(nanoseconds * 1000), Counter::stall_fence_or_sleep);
+      stall_until(warp, now + sm_.layout.cycles_in(nanoseconds * 1000),
+                  Counter::stall_fence_or_sleep);
       break;
     }
     default: sm_.give_clock(warp, now);
@@ -160,7 +167,8 @@ void SubCore::load_constant(Warp& warp, const Op& op, Cycle now) {
   if (lanes != 0) item.expand(addresses);
   for (Cycle turn = now; lanes != 0; ++turn) {
     const uint64_t address = addresses[std::countr_zero(lanes)];
-    for (const int lane : SetBits(lanes)) lanes &= ~(static_cast<LaneMask>(addresses[lane] == address) << lane);
+    for (const int lane : SetBits(lanes))
+      lanes &= ~(static_cast<LaneMask>(addresses[lane] == address) << lane);
     const Cycle known = sm_.read_only.load_constant(address, {warp.slot, op.scoreboard}, turn);
     known == kNever ? warp.expect(op.scoreboard) : void(ready = std::max(ready, known));
     can_issue_ = std::max(can_issue_, turn > now ? turn + 1 : now);
@@ -195,7 +203,8 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
 void SubCore::fetch(Warp& warp) {
   if (const uint32_t line = warp.op->code_line; line != warp.code_line) {
     warp.code_line = line;
-    const Cycle ready = sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
+    const Cycle ready =
+        sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
     if (ready == kNever) return;
     stall_until(warp, ready, Counter::stall_instruction_fetch);
   }
@@ -212,7 +221,8 @@ void SubCore::await_results(Warp& warp, ScoreboardMask scoreboards) {
     warp.awaited = (scoreboards & warp.unresolved) != 0 ? scoreboards : 0;
     if (warp.awaited != 0) return;
     const bool leaves_sm = (scoreboards & sm_.kernel().plan.program->long_scoreboards) != 0;
-    stall_until(warp, ready_time(warp, scoreboards), leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
+    stall_until(warp, ready_time(warp, scoreboards),
+                leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
   }
   pipelines_.want(warp.op->unit, warp.bit());
   sleep(warp, warp.accounted);
@@ -238,7 +248,8 @@ void SubCore::release_memory_slot(Cycle now) {
 void SubCore::collect(stats::Counters& total) {
   constexpr std::array kBusy{Counter::busy_fp32, Counter::busy_integer, Counter::busy_fp64,
                              Counter::busy_half, Counter::busy_sfu,     Counter::busy_tensor};
-  for (size_t unit = 0; unit < kBusy.size(); ++unit) total[kBusy[unit]] += pipelines_.take_busy_cycles(static_cast<Unit>(unit));
+  for (size_t unit = 0; unit < kBusy.size(); ++unit)
+    total[kBusy[unit]] += pipelines_.take_busy_cycles(static_cast<Unit>(unit));
 }
 
 }  // namespace warpsim::timing

@@ -34,7 +34,8 @@ class SubCore {
     entry.ready = std::max<Cycle>(entry.ready, ready);
     if (--entry.outstanding > 0) return;
     warp.unresolved &= ~(lower::ScoreboardMask{1} << scoreboard);
-    if (warp.awaited != 0 && (warp.awaited & warp.unresolved) == 0) await_results(warp, warp.awaited);
+    if (warp.awaited != 0 && (warp.awaited & warp.unresolved) == 0)
+      await_results(warp, warp.awaited);
   }
   void code_arrived(Warp& warp, Cycle ready);
   void leave_barrier(Warp& warp, Cycle ready);

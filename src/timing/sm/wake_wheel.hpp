@@ -28,7 +28,8 @@ class WakeWheel {
   WarpMask take(Cycle now) {
     WarpMask woken = std::exchange(slots_[now & (kSlots - 1)], 0);
     occupied_ &= ~(uint64_t{1} << (now & (kSlots - 1)));
-    if (now >= next_distant_) [[unlikely]] woken |= take_distant(now);
+    if (now >= next_distant_) [[unlikely]]
+      woken |= take_distant(now);
     return woken;
   }
 

@@ -16,8 +16,9 @@ CopyEngine::CopyEngine(const Layout& layout, std::function<void(Cycle)> on_finis
   const config::Profile& profile = layout.profile;
   packet_time_ = profile.nvlink.links == 0
                      ? layout.transfer_time(kLineBytes, static_cast<double>(profile.pcie.bandwidth))
-                     : layout.transfer_time(static_cast<double>(kLineBytes + profile.nvlink.header_size),
-                                            static_cast<double>(profile.nvlink.links * profile.nvlink.bandwidth));
+                     : layout.transfer_time(
+                           static_cast<double>(kLineBytes + profile.nvlink.header_size),
+                           static_cast<double>(profile.nvlink.links * profile.nvlink.bandwidth));
 }
 
 void CopyEngine::prepare(const trace::Transfer& transfer, ComponentId destination_engine) {
@@ -63,7 +64,8 @@ void CopyEngine::receive(const Message& message) {
       const Line line = message.line - from_ + to_;
       if (destination_ == id()) return request(Kind::write, line, id(), now);
       const Tick sent = link_.reserve(to_ticks(now), packet_time_) + packet_time_;
-      return send(destination_, to_cycle(sent) + layout_.nvlink, {.line = line, .kind = Kind::link_data});
+      return send(destination_, to_cycle(sent) + layout_.nvlink,
+                  {.line = line, .kind = Kind::link_data});
     }
     case Kind::link_data: return request(Kind::write, message.line, message.from, now);
     case Kind::done:

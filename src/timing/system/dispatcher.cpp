@@ -4,7 +4,8 @@ namespace warpsim::timing {
 
 using Kind = Message::Kind;
 
-Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel, std::function<void(Cycle)> on_finished)
+Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel,
+                       std::function<void(Cycle)> on_finished)
     : Component(layout.dispatcher()),
       layout_(layout),
       kernel_(kernel),
@@ -28,7 +29,8 @@ Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
 void Dispatcher::receive(const Message& message) {
   can_dispatch_ = std::max(can_dispatch_, to_ticks(message.arrives));
   if (message.kind == Kind::begin) {
-    room_.assign(layout_.profile.sm.count, static_cast<int16_t>(kernel_.plan.occupancy.blocks_per_sm));
+    room_.assign(layout_.profile.sm.count,
+                 static_cast<int16_t>(kernel_.plan.occupancy.blocks_per_sm));
     total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
     blocks_ = kernel_.blocks;
     dispatched_ = finished_ = drained_ = 0;
@@ -46,8 +48,10 @@ void Dispatcher::dispatch(Cycle now) {
   const size_t sm = placement_->pick(room_);
   --room_[sm];
   --total_room_;
-  const uint32_t token = kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
-  send(layout_.sm(sm), now + layout_.dispatch.out, {.line = dispatched_++, .token = token, .kind = Kind::start_block});
+  const uint32_t token =
+      kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
+  send(layout_.sm(sm), now + layout_.dispatch.out,
+       {.line = dispatched_++, .token = token, .kind = Kind::start_block});
   can_dispatch_ += interval_;
 }
 

@@ -13,19 +13,24 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
       engine_(engine),
       dispatcher_(layout_, kernel_, [this](Cycle cycle) { finish_at(cycle); }),
       copy_engine_(layout_, [this](Cycle cycle) { finish_at(cycle); }) {
-  const auto add = [&](auto& component, Tier tier, bool serial = false) { engine.add(component, sizeof component, tier, serial); };
+  const auto add = [&](auto& component, Tier tier, bool serial = false) {
+    engine.add(component, sizeof component, tier, serial);
+  };
   const auto link = [&](Tier from, Tier to, const Layout::Link& latency) {
     engine.link(from, to, latency.out);
     engine.link(to, from, latency.back);
   };
-  const auto tier_of_partition = [](uint32_t partition) { return partition == 0 ? Tier::first_l2 : Tier::second_l2; };
+  const auto tier_of_partition = [](uint32_t partition) {
+    return partition == 0 ? Tier::first_l2 : Tier::second_l2;
+  };
   add(dispatcher_, Tier::first_l2, true);
   add(copy_engine_, Tier::sms, true);
   for (int i = 0; i < profile.sm.count; ++i) add(sms_.emplace_back(layout_, i, kernel_), Tier::sms);
   for (int i = 0; i < profile.l2.slices; ++i) {
     add(slices_.emplace_back(layout_, i), tier_of_partition(i / layout_.slices_per_partition()));
   }
-  for (int i = 0; i < layout_.controllers(); ++i) add(controllers_.emplace_back(layout_, i), Tier::dram);
+  for (int i = 0; i < layout_.controllers(); ++i)
+    add(controllers_.emplace_back(layout_, i), Tier::dram);
 
   link(Tier::first_l2, Tier::sms, layout_.dispatch);
   link(Tier::sms, Tier::sms, {layout_.nvlink, layout_.nvlink});
@@ -33,7 +38,8 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
     link(Tier::sms, tier_of_partition(partition), layout_.crossbar);
     link(tier_of_partition(partition), Tier::dram, layout_.dram);
   }
-  if (profile.l2.partitions > 1) link(Tier::first_l2, Tier::second_l2, {layout_.far.out, layout_.far.out});
+  if (profile.l2.partitions > 1)
+    link(Tier::first_l2, Tier::second_l2, {layout_.far.out, layout_.far.out});
 }
 
 void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + kReportCycles, std::move(done_)); }
@@ -45,15 +51,18 @@ void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
   if (is_new) next_code_line_ += program->code_lines;
   kernel_.first_code_line = code->second;
-  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - kReportCycles, .to = dispatcher_.id(),
+  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - kReportCycles,
+                .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
 }
 
-void Gpu::copy(const trace::Transfer& transfer, const Gpu& destination, std::function<void()> done) {
+void Gpu::copy(const trace::Transfer& transfer, const Gpu& destination,
+               std::function<void()> done) {
   done_ = std::move(done);
   copy_engine_.prepare(transfer, destination.copy_engine_.id());
   engine_.post({.arrives = engine_.now() + layout_.cycles_in(layout_.profile.pcie.latency),
-                .to = copy_engine_.id(), .kind = Message::Kind::begin});
+                .to = copy_engine_.id(),
+                .kind = Message::Kind::begin});
 }
 
 stats::Counters Gpu::collect() {
@@ -80,7 +89,8 @@ void Gpu::preload(uint64_t address, uint64_t bytes) {
   const Line end = ceil_div(address + bytes, kLineBytes);
   const Line capacity = layout_.profile.l2.size / kLineBytes;
   // Twice the capacity pushes out whatever came before it.
-  for (Line line = std::max(address / kLineBytes, end - std::min(end, 2 * capacity)); line < end; ++line) {
+  for (Line line = std::max(address / kLineBytes, end - std::min(end, 2 * capacity)); line < end;
+       ++line) {
     const uint32_t home = layout_.home_slice(line);
     slices_[home].preload(line, kAllSectors);
     const size_t twin = (home + layout_.slices_per_partition()) % slices_.size();
@@ -96,13 +106,15 @@ void Gpu::warm(const RunningKernel& kernel) {
     const auto trace = kernel.source->take_block(kernel.command, block);
     const uint32_t partition = layout_.partition_of_sm(block);
     for (size_t warp = 0; warp < trace->warps(); ++warp) {
-      for (cursor.start(program, *trace, warp); cursor.advance() == lower::Cursor::Status::entered;) {
+      for (cursor.start(program, *trace, warp);
+           cursor.advance() == lower::Cursor::Status::entered;) {
         for (uint32_t i = cursor.region().first_op; i < cursor.region().end_op; ++i) {
           const lower::Op& op = program.ops[i];
           if (!lower::uses_load_store_unit(op.action) || op.item == lower::kNoItem) continue;
           const trace::Item item = cursor.access(op);
           if (!item || item.space() != ptx::Space::global) continue;
-          for (const LineAccess& line : std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()))) {
+          for (const LineAccess& line :
+               std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()))) {
             slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
             if (op.action == lower::Action::load) {
               slices_[layout_.slice_for(line.line, partition)].preload(line.line, line.sectors);
@@ -110,7 +122,9 @@ void Gpu::warm(const RunningKernel& kernel) {
           }
           const trace::Item edges = cursor.edges(op);
           for (const trace::Word key : edges ? edges.signals() : std::span<const trace::Word>()) {
-            engine_.post({.arrives = engine_.now(), .line = kernel.key_base + key, .to = Layout::kSignalBoard,
+            engine_.post({.arrives = engine_.now(),
+                          .line = kernel.key_base + key,
+                          .to = Layout::kSignalBoard,
                           .kind = Message::Kind::signal});
           }
         }

@@ -9,12 +9,14 @@ namespace warpsim::timing {
 /// Where the waits and signals of global memory meet. It is as far from the SMs as the L2 is.
 class SignalBoard final : public Component {
  public:
-  explicit SignalBoard(Cycle reply_latency) : Component(Layout::kSignalBoard), reply_latency_(reply_latency) {}
+  explicit SignalBoard(Cycle reply_latency)
+      : Component(Layout::kSignalBoard), reply_latency_(reply_latency) {}
 
   Cycle advance(std::span<const Message> arrivals, Cycle /*end*/) override {
     for (const Message& message : arrivals) {
       const auto wake = [&](const Message& wait) {
-        send(wait.from, message.arrives + reply_latency_, {.token = wait.token, .kind = Message::Kind::wake});
+        send(wait.from, message.arrives + reply_latency_,
+             {.token = wait.token, .kind = Message::Kind::wake});
       };
       if (message.kind == Message::Kind::signal) {
         table_.signal(message.line, wake);

@@ -17,7 +17,8 @@ class System::Machine {
         board_(Layout(profile, 0).crossbar.back),
         running_(options_.gpus) {
     engine_.add(board_, sizeof board_, Tier::first_l2);
-    for (int device = 0; device < options_.gpus; ++device) gpus_.emplace_back(profile, device, engine_);
+    for (int device = 0; device < options_.gpus; ++device)
+      gpus_.emplace_back(profile, device, engine_);
     engine_.set_background([this] { work_->source.run_ahead(); });
     if (options_.on_progress) engine_.set_observer([this] { report_progress(); });
   }
@@ -96,13 +97,16 @@ class System::Machine {
     const trace::Transfer& transfer = command.transfer;
     if (command.kind == Command::Kind::marker || transfer.bytes == 0) return finish(timing);
     if (transfer.from_device != trace::kHost && transfer.to_device != trace::kHost) {
-      return gpus_[transfer.from_device].copy(transfer, gpus_[transfer.to_device], [this, timing] { finish(timing); });
+      return gpus_[transfer.from_device].copy(transfer, gpus_[transfer.to_device],
+                                              [this, timing] { finish(timing); });
     }
     const Layout& layout = gpus_[command.device].layout();
-    const double rate = command.kind == Command::Kind::fill ? profile_.peak_dram_bandwidth()
-                                                            : static_cast<double>(profile_.pcie.bandwidth);
-    const Cycle duration = layout.cycles_in(profile_.pcie.latency) +
-                           to_cycle(layout.transfer_time(static_cast<double>(transfer.bytes), rate));
+    const double rate = command.kind == Command::Kind::fill
+                            ? profile_.peak_dram_bandwidth()
+                            : static_cast<double>(profile_.pcie.bandwidth);
+    const Cycle duration =
+        layout.cycles_in(profile_.pcie.latency) +
+        to_cycle(layout.transfer_time(static_cast<double>(transfer.bytes), rate));
     engine_.at(now() + duration, [this, timing, &transfer] {
       if (transfer.to_device != trace::kHost && !options_.flush_caches) {
         gpus_[transfer.to_device].preload(transfer.to, transfer.bytes);
@@ -132,9 +136,11 @@ class System::Machine {
     if (gpu.dispatcher().dispatched() == kernel.blocks) {
       fail("kernel {} cannot be timed: its warps wait for a kernel that is not running", name);
     }
-    fail("kernel {} has blocks that wait for later ones, and needs more of them resident at once than "
-         "the {} that fit on {}; run the program on this GPU instead of replaying its trace",
-         name, kernel.plan.occupancy.blocks_per_sm * profile_.sm.count, profile_.name);
+    fail(
+        "kernel {} has blocks that wait for later ones, and needs more of them resident at once "
+        "than "
+        "the {} that fit on {}; run the program on this GPU instead of replaying its trace",
+        name, kernel.plan.occupancy.blocks_per_sm * profile_.sm.count, profile_.name);
   }
 
   const config::Profile& profile_;
@@ -153,7 +159,8 @@ System::System(const config::Profile& profile, const SystemOptions& options)
 
 System::~System() = default;
 
-void System::run(const trace::Batch& batch, const std::vector<LaunchPlan>& plans, trace::BlockSource& source,
+void System::run(const trace::Batch& batch, const std::vector<LaunchPlan>& plans,
+                 trace::BlockSource& source,
                  const std::function<void(const CommandTiming&)>& on_finished) {
   Machine::Work work{batch, plans, source, on_finished};
   machine_->run(work);

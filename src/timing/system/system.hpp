@@ -32,7 +32,8 @@ class System {
 
   /// Runs a batch to its end, and passes each command to `on_finished` as it ends. `plans` has an
   /// entry per command.
-  void run(const trace::Batch& batch, const std::vector<LaunchPlan>& plans, trace::BlockSource& source,
+  void run(const trace::Batch& batch, const std::vector<LaunchPlan>& plans,
+           trace::BlockSource& source,
            const std::function<void(const CommandTiming&)>& on_finished);
 
   Cycle now() const;

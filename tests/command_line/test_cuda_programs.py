@@ -1,0 +1,79 @@
+"""CUDA sources and executables, through the stand-in runtime."""
+
+from harness import ROOT, Case, needs_nvcc
+
+PROGRAMS = ROOT / "tests/programs"
+ENDINGS = PROGRAMS / "endings.cu"
+
+
+@needs_nvcc
+class CudaPrograms(Case):
+    def passes(self, name, *options):
+        printed = self.warpsim("run", PROGRAMS / f"{name}.cu", *options)
+        self.assertIn("PASS\n", printed)
+        return printed
+
+    def test_the_runtime_api(self):
+        self.passes("runtime_api")
+        self.passes("runtime_api", "--functional", "--nvcc-flags=--default-stream per-thread")
+
+    def test_the_language_optimised_and_for_debugging(self):
+        for options in [["--gpu", "p100"], ["--nvcc-flags=-G"], ["--nvcc-flags=-rdc=true"]]:
+            with self.subTest(options=options):
+                self.assertIn(
+                    "thread 5: text  2.50 10000000000 z%\n", self.passes("language", *options)
+                )
+
+    def test_libraries(self):
+        self.passes("libraries")
+
+    def test_textures_and_surfaces(self):
+        self.passes("textures")
+
+    def test_nvrtc_and_the_driver_api(self):
+        self.passes("driver_api", "--nvcc-flags=-lnvrtc -lcuda")
+
+    def test_programs_that_cannot_be_simulated_are_refused_with_the_fix(self):
+        self.refuses(
+            ["run", self.nvcc(ENDINGS)], "-cudart shared", "CMAKE_CUDA_RUNTIME_LIBRARY=Shared"
+        )
+        self.refuses(
+            ["run", self.nvcc(ENDINGS, "-cudart=shared", "-gencode=arch=compute_80,code=sm_80")],
+            "store",
+            "needs PTX",
+        )
+        self.refuses(["run", self.write("broken.cu", "not CUDA")], "nvcc could not build broken.cu")
+
+    def test_every_way_to_end(self):
+        program = self.nvcc(ENDINGS, "-cudart=shared", "-lineinfo")
+        self.assertEqual(self.attempt("run", program, "--", "status").returncode, 7)
+        crashed = self.attempt("run", program, "--", "crash")
+        self.assertEqual(crashed.returncode, 128 + 6)
+        self.assertIn("store  (launch 1", crashed.stdout)
+        self.refuses(
+            ["run", program, "--", "overrun"],
+            "endings.cu:8",
+            "kernel store",
+            "0 bytes past the end",
+        )
+        self.refuses(["run", program, "--", "assert"], "`index >= 0` failed", "endings.cu:7")
+        self.refuses(
+            ["run", program, "--", "unchecked"], "cannot launch store", "1 to 1024 threads"
+        )
+        self.assertIn("cannot launch store", self.attempt("run", program, "--", "checked").stderr)
+        self.assertEqual(len(self.results(program, "--", "checked")["kernels"]), 1)
+        self.refuses(["run", program, "--", "unsupported"], "cudaIpcCloseMemHandle")
+        self.assertEqual(
+            len(self.results(program, "--stop-after", "1", "--", "crash")["kernels"]), 1
+        )
+        self.refuses(["trace", program, "-o", "t.wtrace", "--", "overrun"], "past the end")
+        self.assertEqual(list(self.folder.glob("t.wtrace*")), [])
+
+        live = self.results(program, "--gpus", "2", "--", "peer")
+        self.assertEqual(([k["device"] for k in live["kernels"]], len(live["copies"])), ([0, 1], 1))
+        self.warpsim("trace", program, "--gpus", "2", "-o", "t.wtrace", "--", "peer")
+        self.assertEqual(self.results("t.wtrace"), live)
+        self.warpsim(
+            "sweep", program, "--vary", "l2.size=1MiB,2MiB", "--vary", "sm.count=1,2", "--out", "."
+        )
+        self.assertEqual(self.read("results.csv").count(b",store,"), 4)
