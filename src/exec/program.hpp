@@ -43,7 +43,7 @@ struct Constant {
   uint32_t id;    ///< The variable, the special register, or the parameter's type.
   int64_t value;  ///< The literal, the offset, or the axis.
 
-  auto operator<=>(const Constant&) const = default;
+  auto operator<=>(const Constant&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// An address operand of a memory instruction.

@@ -25,14 +25,16 @@ class Steps {
   Steps(sim::Session& session, const Buffers& buffers, uint32_t module)
       : session_(session), buffers_(buffers), module_(module) {}
 
-  /// Checks one entry, and returns what queues it.
-  std::function<void()> read(const Yaml& entry) const {
+  /// Checks one entry, and returns what queues it, which says whether it got to the end.
+  std::function<bool()> read(const Yaml& entry) const {
     const Fields fields(entry, "kernel grid block shared args repeat gpu cooperative copy to");
     const int64_t repeats = fields.quantity("repeat", 1, 1, kMostRepeats);
     std::function<void()> once =
         fields.one_of("kernel copy") == "copy" ? read_copy(entry) : read_launch(entry);
     return [&session = session_, repeats, once = std::move(once)] {
-      for (int64_t i = 0; i < repeats && !session.should_stop(); ++i) once();
+      int64_t done = 0;
+      for (; done < repeats && !session.should_stop(); ++done) once();
+      return done == repeats;
     };
   }
 
@@ -159,7 +161,7 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   };
   Buffers buffers(session, module, folder);
   for (const auto& [name, description] : section("buffers")) buffers.add(name, description);
-  std::vector<std::function<void()>> steps;
+  std::vector<std::function<bool()>> steps;
   for (const Yaml& entry : file.require("launches").items())
     steps.push_back(Steps(session, buffers, module).read(entry));
   std::vector<Output> outputs;
@@ -169,11 +171,14 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
     outputs.emplace_back(entry.first, entry.second, *buffer, folder);
   }
 
-  for (const auto& step : steps) step();
+  const bool complete = std::ranges::all_of(steps, [](const auto& step) { return step(); });
   session.synchronize();
   Outcome outcome;
-  if (!session.should_stop()) {
+  if (complete) {
     for (const Output& output : outputs) output.deliver(saves, outcome.printed);
+  } else if (!outputs.empty()) {
+    session.note(
+        "The outputs were neither checked nor saved, since --stop-after cut the run short.");
   }
   outcome.results = session.finish();
   return outcome;

@@ -1,5 +1,7 @@
 #include "ptx/mnemonic.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "base/text.hpp"
@@ -13,6 +15,15 @@ bool parse_shape(std::string_view text, MatrixShape& shape) {
 }
 
 [[noreturn]] void refuse_opcode(const Lexer& lexer, const Token& name, std::string_view mnemonic) {
+  constexpr std::array kFromHopper{"wgmma",     "stmatrix",   "mapa",           "getctarank",
+                                   "elect",     "setmaxnreg", "griddepcontrol", "multimem",
+                                   "tensormap", "tcgen05"};
+  if (std::ranges::find(kFromHopper, name.text) != kFromHopper.end()) {
+    lexer.fail_at(name.line,
+                  "the instruction '{}' came with sm_90 or later and is not supported; compile for "
+                  "sm_89 or earlier",
+                  mnemonic);
+  }
   std::vector<std::string> known;
   for (const OpcodeInfo& info : all_opcodes()) known.emplace_back(info.name);
   lexer.fail_at(name.line, "the instruction '{}' is unknown or not supported{}", mnemonic,

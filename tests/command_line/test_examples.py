@@ -132,6 +132,19 @@ class Examples(Case):
         self.assertTrue(12 <= min(tasks) and max(tasks) <= 28, tasks)
         self.assertIn("100 of 108 SMs have work", self.results(launch)["kernels"][0]["bottleneck"])
 
+    def test_outputs_are_checked_unless_the_run_is_cut_short(self):
+        cut, whole = (
+            self.warpsim("run", example("bank_conflicts"), "--stop-after", n) for n in (1, 2)
+        )
+        self.assertIn("neither checked nor saved", cut)
+        self.assertNotIn("is as expected", cut)
+        self.assertIn("is as expected", whole)
+
+    def test_hopper_instructions_are_refused_with_what_to_do(self):
+        text = example("daxpy").with_suffix(".ptx").read_text()
+        source = self.write("new.ptx", text.replace("ret;", "wgmma.fence.sync.aligned; ret;"))
+        self.refuses(["lower", source], "new.ptx:", "wgmma.fence", "compile for sm_89")
+
     def test_a_peer_copy_goes_over_nvlink(self):
         results = self.results(example("peer_copy"))
         self.assertEqual([kernel["device"] for kernel in results["kernels"]], [0, 1])

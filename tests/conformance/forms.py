@@ -130,11 +130,11 @@ def float_arithmetic() -> Iterator[Form]:
     for kind in ["f32", "f64", *HALVES]:
         for ftz in FTZ if kind[0] == "f" and kind != "f64" else [""]:
             yield from (plain(opcode + ftz, kind, 1) for opcode in ["abs", "neg"])
-            extras = [""] if kind == "f64" else ["", ".NaN", ".xorsign.abs"]
+            variants = [""] if kind == "f64" else ["", ".NaN", ".xorsign.abs"]
             yield from (
                 plain(opcode + ftz + extra, kind, 2)
                 for opcode in ["min", "max"]
-                for extra in extras
+                for extra in variants
             )
     for kind in ["f32", "f64"]:
         yield plain("copysign", kind, 2)

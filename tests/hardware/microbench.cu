@@ -319,10 +319,10 @@ void bandwidth() {
   rate("dram.triad", 3 * kBytes,
        [&] { triad<<<kBytes / 8 / 512, 512>>>(doubles(0), doubles(1), doubles(2)); });
   rate("dram.read", 3 * kBytes,
-       [&] { read_vectors < <<3 * kBytes>> 16, 512 >>> (vectors, ~0u, sink); });
+       [&] { read_vectors<<<3 * kBytes / 65536, 512>>>(vectors, ~0u, sink); });
   rate("dram.write", 3 * kBytes, [&] { write_vectors<<<3 * kBytes / 16 / 512, 512>>>(vectors); });
   rate("l2.read", 3 * kBytes, [&] {
-    read_vectors < <<3 * kBytes>> 16, 512 >>> (vectors, card.l2CacheSize / 4 >> 16 | 1, sink);
+    read_vectors<<<3 * kBytes / 65536, 512>>>(vectors, card.l2CacheSize / 4 >> 16 | 1, sink);
   });
   for (const int spread : {1, 32, 1 << 18}) {
     const double time = time_work([&] {

@@ -143,7 +143,7 @@ TEST_CASE("Bad PTX is refused with its line and the cause") {
       {"shlf.b32 %r1, %r0, 1;", "did you mean 'shl'?"},
       {"sin.approx.u32 %r1, %r0;", "not a form that warpsim supports"},
       {"bra nowhere;", "there is no label 'nowhere'"},
-      {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned' is unknown or not supported"},
+      {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned' came with sm_90"},
       {"cvt.rn.f16x2.e4m3x2 %r1, %r0;", "needs sm_89, but a100 is sm_80"},
   }));
   Bench bench(kernel_with(code), small_gpu());

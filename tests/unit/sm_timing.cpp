@@ -92,16 +92,17 @@ TEST_CASE("Tensor Cores multiply at their rate") {
 }
 
 TEST_CASE("Only a scheduler with two dispatch units issues two instructions in a cycle") {
-  const Loop mixed{"mov.b32 %f1, %r0; mov.b64 %fd1, {%r0, %r0};", kFp32 + kFp64,
-                   "st.shared.f32 [tile], %f1; st.shared.f64 [tile+8], %fd1;"};
-  const auto with_width = [&](const std::string& width) {
-    return per_step(
-        small_gpu({"sm.dispatch_width=" + width, "fp32.lanes=128", "fp64.lanes=128",
-                   "fp32.latency=1", "fp64.latency=1", "sm.register_banks=4", "icache.prefetch=0"}),
-        mixed);
+  const Loop mixed{"mov.b32 %f1, %r0; mov.b32 %r1, %r0;", kFp32 + kInteger,
+                   "st.shared.f32 [tile], %f1; st.shared.u32 [tile+8], %r1;"};
+  const auto issue_cycles_for = [&](const std::string& width) {
+    const config::Profile gpu =
+        small_gpu({"sm.dispatch_width=" + width, "fp32.lanes=128", "integer.lanes=128",
+                   "fp32.latency=1", "integer.latency=1"});
+    return run_steps(gpu, mixed, 2 * kSteps).counters[issue_cycles] -
+           run_steps(gpu, mixed, kSteps).counters[issue_cycles];
   };
-  CHECK(with_width("1") == 2);
-  CHECK(with_width("2") <= 1.25);  // A pair cannot straddle two lines of code, and banks may clash.
+  CHECK(issue_cycles_for("1") == 2 * kSteps);
+  CHECK(issue_cycles_for("2") == kSteps);
 }
 
 TEST_CASE("Register banks hold up issue, unless the reuse cache has the operands") {
@@ -274,10 +275,10 @@ TEST_CASE("A division takes its slow path only for operands that need it") {
 
 TEST_CASE("Asynchronous copies wait only where the program says") {
   const auto cycles = [](const std::string& wait) {
-    return per_step(
-        small_gpu({"crossbar.credits=1000", "icache.prefetch=0"}),
-        {"", "cp.async.cg.shared.global [tile], [%rd0], 16; cp.async.commit_group;" + wait,
-         "cp.async.wait_all;"});
+    return per_step(small_gpu({"crossbar.credits=1000", "icache.prefetch=0"}),
+                    {"st.global.u32 [%rd0], %r0; membar.gl;",
+                     "cp.async.cg.shared.global [tile], [%rd0], 16; cp.async.commit_group;" + wait,
+                     "cp.async.wait_all;"});
   };
   CHECK(cycles("cp.async.wait_group 0;") == 212);
   CHECK(cycles("cp.async.wait_group 3;") == 212 / 4);

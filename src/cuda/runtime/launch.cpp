@@ -26,7 +26,7 @@ struct Configuration {
 thread_local std::vector<Configuration> configurations;
 
 struct LaunchAttribute {
-  enum class Id : int { ignore = 0, access_policy = 1, cooperative = 2, priority = 8 } id;
+  enum class Id : int { ignore = 0, cooperative = 2, priority = 8 } id;
   alignas(8) std::array<int, 16> value;
 };
 
@@ -157,7 +157,9 @@ WARPSIM_API Status cudaLaunchKernelExC(const ExtendedConfiguration* how, const v
   bool cooperative = false;
   for (const LaunchAttribute& attribute : std::span(how->attributes, how->attribute_count)) {
     cooperative |= attribute.id == Id::cooperative && attribute.value[0] != 0;
-    if (attribute.id > Id::cooperative && attribute.id != Id::priority && attribute.value[0] != 0) {
+    const bool is_known = attribute.id == Id::ignore || attribute.id == Id::cooperative ||
+                          attribute.id == Id::priority;
+    if (!is_known && attribute.value[0] != 0) {
       call([&](Runtime&) {
         fail("cudaLaunchKernelEx: launch attribute {} is not supported",
              static_cast<int>(attribute.id));
@@ -183,9 +185,12 @@ WARPSIM_API Status cudaFuncGetAttributes(FunctionAttributes* out, const void* fu
 
 WARPSIM_API Status cudaFuncSetAttribute(const void* function, int attribute, int value) {
   constexpr int kMaxDynamicShared = 8;
+  constexpr int kPreferredCarveOut = 9;
   return call([&](Runtime& runtime) {
     const Kernel kernel(runtime, function);
-    if (attribute != kMaxDynamicShared) return runtime.session.note(kCarveOutNote);
+    if (attribute == kPreferredCarveOut) return runtime.session.note(kCarveOutNote);
+    if (attribute != kMaxDynamicShared)
+      fail("cudaFuncSetAttribute: attribute {} is not supported", attribute);
     require(value >= 0 && value + static_cast<int64_t>(kernel.entry.kernel->static_shared_bytes) <=
                               runtime.profile().shared.max_per_block);
     kernel.symbol.max_dynamic_shared = value;

@@ -32,6 +32,7 @@ void transfer_tile(const Op& op, Warp& warp) {
   const FragmentSlots& fragment = matrix.d;
   const int per_register = tile.fragment.elements_per_register();
   const int distinct = tile.fragment.distinct_registers();
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): for wide pieces, the two types are the same.
   constexpr int kPieces = sizeof(Stored<Piece>) / sizeof(Piece);
   for (int reg = 0; reg < tile.fragment.registers; ++reg) {
     const auto place = [&](int piece, int lane) {
