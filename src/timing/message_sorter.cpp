@@ -1,5 +1,6 @@
 #include "timing/message_sorter.hpp"
 
+#include <bit>
 #include <utility>
 
 namespace warpsim::timing {

@@ -67,7 +67,7 @@ TEST_CASE("A dependent instruction waits for its pipeline's latency") {
   CHECK(per_step(gpu, chain(kHalf)) == 7);
   CHECK(per_step(gpu, chain(kInteger)) == 6);
   CHECK(per_step(gpu, chain(kSpecial)) == 19);
-  CHECK(per_step(gpu, chain(kTensor)) == 2048 / 256 + 17);
+  CHECK(per_step(gpu, chain(kTensor)) == 2048.0 / 256 + 17);
   CHECK(per_step(gpu, chain("shfl.sync.idx.b32 %r1, %r1, 0, 31, -1;")) == 23 + 3);
 }
 
@@ -81,14 +81,14 @@ TEST_CASE("A pipeline takes a warp for as long as its width says") {
   CAPTURE(step, lanes);
   const config::Profile gpu =
       small_gpu({key + "=" + std::to_string(lanes), "sm.scheduler=round-robin"});
-  CHECK(per_step(gpu, chain(step, 512)) == 512 / lanes);
+  CHECK(per_step(gpu, chain(step, 512)) == 512.0 / lanes);
 }
 
 TEST_CASE("Tensor Cores multiply at their rate") {
   const int cores = GENERATE(1, 4, 8);
   const config::Profile gpu =
       small_gpu({"sm.tensor_cores=" + std::to_string(cores), "sm.scheduler=round-robin"});
-  CHECK(per_step(gpu, chain(kTensor, 1024)) == 32 * 2048 / (256 * cores));
+  CHECK(per_step(gpu, chain(kTensor, 1024)) == 32 * 2048.0 / (256 * cores));
 }
 
 TEST_CASE("Only a scheduler with two dispatch units issues two instructions in a cycle") {
@@ -223,7 +223,7 @@ TEST_CASE("The crossbar limits each direction, and its credits hold an SM back")
     overrides.push_back(setting);
     return small_gpu(overrides);
   };
-  CHECK(per_step(with("crossbar.request_bytes_per_cycle=16"), stores) == 128 / 16);
+  CHECK(per_step(with("crossbar.request_bytes_per_cycle=16"), stores) == 128.0 / 16);
   CHECK(per_step(with("crossbar.credits=1"), stores) == 212 - 33);
   const Loop loads{stores.before, "ld.global.cg.u32 %r1, [%rd1];", "st.shared.u32 [tile], %r1;"};
   CHECK(run_steps(with("crossbar.reply_bytes_per_cycle=4"), loads, 1).cycles -
@@ -281,7 +281,7 @@ TEST_CASE("Asynchronous copies wait only where the program says") {
                      "cp.async.wait_all;"});
   };
   CHECK(cycles("cp.async.wait_group 0;") == 212);
-  CHECK(cycles("cp.async.wait_group 3;") == 212 / 4);
+  CHECK(cycles("cp.async.wait_group 3;") == 212.0 / 4);
   CHECK(cycles("") == 2);
 }
 
