@@ -8,6 +8,8 @@
 #include <boost/core/demangle.hpp>
 #include <numeric>
 
+#include "base/error.hpp"
+
 namespace warpsim {
 namespace {
 
@@ -79,6 +81,12 @@ std::string readable_bytes(uint64_t bytes) {
   size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
   return fmt::format("{:.4g} {}", value, kUnits[unit]);
+}
+
+void check_line_ends(std::string_view text, std::string_view file) {
+  if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+    fail("{}:1: lines end in a bare carriage return; save the file with LF or CRLF", file);
+  }
 }
 
 }  // namespace warpsim

@@ -25,4 +25,7 @@ std::string demangled_name(const std::string& symbol);
 /// A size for people to read, such as "1.5 MiB".
 std::string readable_bytes(uint64_t bytes);
 
+/// Refuses text whose lines end in a bare carriage return, which would read as one line.
+void check_line_ends(std::string_view text, std::string_view file);
+
 }  // namespace warpsim

@@ -5,12 +5,24 @@
 #include "base/text.hpp"
 
 namespace warpsim::config {
+namespace {
+
+/// What an editor does not show, but YAML minds.
+std::string_view invisible_cause(std::string_view text) {
+  if (text.find("\n\t") != std::string_view::npos) return "; indent with spaces, not tabs";
+  if (text.find("\u00A0") != std::string_view::npos) return "; the file has no-break spaces";
+  return "";
+}
+
+}  // namespace
 
 Yaml Yaml::parse(const std::string& text, const std::string& file) {
+  check_line_ends(text, file);
   try {
     return {YAML::Load(text), file, 0};
   } catch (const YAML::Exception& error) {
-    fail("{}:{}: not valid YAML: {}", file, error.mark.line + 1, error.msg);
+    fail("{}:{}: not valid YAML: {}{}", file, error.mark.line + 1, error.msg,
+         invisible_cause(text));
   }
 }
 

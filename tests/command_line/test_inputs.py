@@ -34,6 +34,16 @@ class Profiles(Case):
         self.assertRegex(printed, r"l2.size: 3MiB +# L2 cache.*size")
         self.assertEqual(self.warpsim("config", self.write("v100.yaml", printed)), printed)
 
+    def test_invisible_characters_are_named_as_the_cause(self):
+        for text, cause in [
+            ("extends: a100\rsm.count: 2\r", "bare carriage return"),
+            ("extends: a100\nsm:\n\tcount: 2\n\tmax_warps: 8\n", "not tabs"),
+            ("extends:\u00a0a100\nsm:\n  count: 2\n", "no-break spaces"),
+        ]:
+            self.refuses(["config", self.write("gpu.yaml", text)], "gpu.yaml:", cause)
+        text = example("daxpy").with_suffix(".ptx").read_text().replace("\n", "\r")
+        self.refuses(["lower", self.write("k.ptx", text)], "k.ptx:1", "bare carriage return")
+
     def test_a_profile_extends_another_however_it_was_saved(self):
         self.write(
             "mine.yaml", "\ufeffExtends: H100\r\nSM:\r\n  Count: 7\r\nclock.core: 1.5 ghz\r\n"
