@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,12 @@
 #include "base/text.hpp"
 
 namespace warpsim {
+
+/// The names of the policies of every kind, so that a misspelt one is caught where it is read.
+inline std::set<std::string>& policy_names() {
+  static std::set<std::string> names;
+  return names;
+}
 
 /// The policies that implement `Interface`, by the names that profiles use. Each is constructed
 /// from `Args`.
@@ -20,6 +27,7 @@ class Registry {
   template <typename Policy>
   static bool add(const std::string& name) {
     factories()[name] = [](Args... args) { return std::make_unique<Policy>(args...); };
+    policy_names().insert(name);
     return true;
   }
 

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/registry.hpp"
 #include "base/text.hpp"
 #include "config/schema.hpp"
 
@@ -19,6 +20,9 @@ void parse(const Key& key, std::string_view text, std::string& value) {
   // Text inside a section names a policy; text at the top is the user's own.
   const bool is_policy = key.name.find('.') != std::string_view::npos;
   value = is_policy ? lower_case(trimmed(text)) : text;
+  if (is_policy && !policy_names().contains(value)) {
+    fail("unknown policy '{}' ({})", text, key.meaning);
+  }
 }
 
 void parse(const Key& key, std::string_view text, std::vector<int64_t>& values) {

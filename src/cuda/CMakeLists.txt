@@ -8,6 +8,7 @@ target_link_options(warpsim_runtime PRIVATE
   "LINKER:--wrap=__cxa_atexit" "LINKER:--wrap=__cxa_thread_atexit")
 
 # Empty libraries under CUDA's names and symbol versions keep the real ones from being loaded.
+add_custom_target(warpsim_stand_ins)
 function(warpsim_stand_in name version)
   set(target warpsim_${name}${version})
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${target})
@@ -16,7 +17,9 @@ function(warpsim_stand_in name version)
   add_library(${target} SHARED ${stem}.cpp)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
   target_link_options(${target} PRIVATE "LINKER:--version-script=${stem}.map")
-  add_dependencies(warpsim_runtime ${target})
+  # Depending on the runtime starts it before any library that calls CUDA while it loads.
+  target_link_libraries(${target} PRIVATE -Wl,--no-as-needed warpsim_runtime)
+  add_dependencies(warpsim_stand_ins ${target})
 endfunction()
 warpsim_stand_in(cudart 12)
 warpsim_stand_in(cudart 13)

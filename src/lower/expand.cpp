@@ -145,7 +145,9 @@ Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   switch (opcode) {
     case Opcode::div:
     case Opcode::rem: return division_recipe(instruction, ir);
-    case Opcode::sad: return {"VABSDIFF"};
+    case Opcode::sad:
+    case Opcode::vabsdiff4: return {"VABSDIFF"};
+    case Opcode::vabsdiff2: return {"PRMT ~PRMT ~PRMT ~PRMT VABSDIFF VABSDIFF"};
     case Opcode::abs: return by_width("IABS", "~IADD3 ~ISETP IADD.X ~SEL SEL");
     case Opcode::min:
     case Opcode::max: return by_width("IMNMX", "ISETP ISETP ~SEL SEL");

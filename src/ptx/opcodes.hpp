@@ -38,6 +38,8 @@ namespace warpsim::ptx {
   X(neg, "neg", 2, 2, 50, "ftz") \
   X(min, "min", 3, 3, 50, "ftz NaN xorsign abs relu") \
   X(max, "max", 3, 3, 50, "ftz NaN xorsign abs relu") \
+  X(vabsdiff2, "vabsdiff2", 4, 4, 50, "add") \
+  X(vabsdiff4, "vabsdiff4", 4, 4, 50, "add") \
   X(dp4a, "dp4a", 4, 4, 61, "") \
   X(dp2a, "dp2a", 4, 4, 61, "lo hi") \
   X(rcp, "rcp", 2, 2, 50, WARPSIM_ROUNDING "approx ftz") \

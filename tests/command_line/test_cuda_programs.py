@@ -27,6 +27,27 @@ class CudaPrograms(Case):
     def test_libraries(self):
         self.passes("libraries")
 
+    def test_kernels_in_a_shared_library_that_launches_one_as_it_loads(self):
+        library = """
+            __device__ int total;
+            __global__ void add(int n) { atomicAdd(&total, n); }
+            int add_and_read(int n) {
+              add<<<1, 2>>>(n);
+              cudaMemcpyFromSymbol(&n, total, sizeof n);
+              return n;
+            }
+            static const int first = add_and_read(1);
+        """
+        flags = ["-cudart=shared", "-shared", "-Xcompiler=-fPIC"]
+        (self.folder / self.nvcc(self.write("l.cu", library), *flags)).rename(
+            self.folder / "libl.so"
+        )
+        main = self.write(
+            "main.cu", "int add_and_read(int); int main() { return add_and_read(3) != 8; }"
+        )
+        program = self.nvcc(main, "-cudart=shared", "-L.", "-ll", "-Xlinker=-rpath=.")
+        self.assertEqual(len(self.results(program)["kernels"]), 2)
+
     def test_textures_and_surfaces(self):
         self.passes("textures")
 

@@ -34,6 +34,10 @@ class Profiles(Case):
         self.assertRegex(printed, r"l2.size: 3MiB +# L2 cache.*size")
         self.assertEqual(self.warpsim("config", self.write("v100.yaml", printed)), printed)
 
+    def test_a_misspelt_policy_is_refused_with_its_line_and_the_choices(self):
+        profile = self.write("gpu.yaml", "extends: a100\nl2.replacement: lur\n")
+        self.refuses(["config", profile], "gpu.yaml:2", "'lur'", "lru, fifo or random")
+
     def test_invisible_characters_are_named_as_the_cause(self):
         for text, cause in [
             ("extends: a100\rsm.count: 2\r", "bare carriage return"),

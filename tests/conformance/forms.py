@@ -71,6 +71,8 @@ def integer_arithmetic() -> Iterator[Form]:
         yield from (plain(f"mul24.{half}", kind, 2), plain(f"mad24.{half}", kind, 3))
     for opcode, a, b in product(["dp4a", "dp2a.lo", "dp2a.hi"], ["u32", "s32"], ["u32", "s32"]):
         yield Form(f"{opcode}.{a}.{b}", ["u32"], ["u32"] * 3)
+    for width, a, b, add in product("24", ["u32", "s32"], ["u32", "s32"], ["", ".add"]):
+        yield Form(f"vabsdiff{width}.{a}.{a}.{b}{add}", ["u32"], ["u32"] * 3)
     for kind in WORDS:
         for opcode in ["add", "sub"]:
             code = f"{opcode}.cc.{kind} d0, s0, s1; {opcode}c.cc.{kind} d1, s2, s3; {opcode}c.{kind} d2, 0, 0;"

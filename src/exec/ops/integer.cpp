@@ -138,24 +138,49 @@ void decode_product(Decoder& d) {
   });
 }
 
+uint32_t element(uint32_t word, int index, int bits, bool is_signed) {
+  const uint32_t top = word << (32 - bits * (index + 1));
+  return is_signed ? static_cast<uint32_t>(static_cast<int32_t>(top) >> (32 - bits))
+                   : top >> (32 - bits);
+}
+
+/// The three sources, then which of the types at `first` and after it are signed, a bit each.
+Sources sources_with_signs(Decoder& d, int first) {
+  Sources sources = d.sources(Type::b32);
+  sources[3] = d.constant((ptx::is_signed(d.type(first)) ? 1 : 0) |
+                          (ptx::is_signed(d.type(first + 1)) ? 2 : 0));
+  return sources;
+}
+
+/// vabsdiff2 and vabsdiff4, which pack their differences, or add them to `sum`.
+template <int kBits>
+void decode_packed_difference(Decoder& d) {
+  const auto emit = [&]<bool kAdds>() {
+    const auto differences = [](uint32_t a, uint32_t b, uint32_t sum, uint32_t signs) {
+      uint32_t packed = 0;
+      for (int i = 0; i < 32 / kBits; ++i) {
+        const uint32_t distance = std::abs(static_cast<int32_t>(
+            element(a, i, kBits, (signs & 1) != 0) - element(b, i, kBits, (signs & 2) != 0)));
+        packed |= (distance & ((1U << kBits) - 1)) << (kBits * i);
+        sum += distance;
+      }
+      return kAdds ? sum : packed;
+    };
+    d.emit(lanewise(differences), d.result(0, Type::b32), sources_with_signs(d, 1));
+  };
+  d.instruction().has("add") ? emit.template operator()<true>() : emit.template operator()<false>();
+}
+
 /// dp4a and dp2a: the elements of `a` are 8 or 16 bits wide, those of `b` 8.
 template <int kBits, int kFirst>
 void decode_dot_product(Decoder& d) {
   const auto dot = [](uint32_t a, uint32_t b, uint32_t sum, uint32_t signs) {
-    const auto element = [](uint32_t word, int index, int bits, bool is_signed) {
-      const uint32_t top = word << (32 - bits * (index + 1));
-      return is_signed ? static_cast<uint32_t>(static_cast<int32_t>(top) >> (32 - bits))
-                       : top >> (32 - bits);
-    };
     for (int i = 0; i < 32 / kBits; ++i) {
       sum += element(a, i, kBits, (signs & 1) != 0) * element(b, kFirst + i, 8, (signs & 2) != 0);
     }
     return sum;
   };
-  Sources sources = d.sources(Type::b32);
-  sources[3] =
-      d.constant((ptx::is_signed(d.type(0)) ? 1 : 0) | (ptx::is_signed(d.type(1)) ? 2 : 0));
-  d.emit(lanewise(dot), d.result(0, Type::b32), sources);
+  d.emit(lanewise(dot), d.result(0, Type::b32), sources_with_signs(d, 0));
 }
 
 void note_wide_division(const Op& op, Warp& warp) {
@@ -198,6 +223,8 @@ void decode_integer(Decoder& d) {
   const Opcode opcode = d.instruction().opcode;
   if (opcode <= Opcode::subc) return decode_sum(d);
   if (opcode <= Opcode::mad24 && opcode != Opcode::fma) return decode_product(d);
+  if (opcode == Opcode::vabsdiff2) return decode_packed_difference<16>(d);
+  if (opcode == Opcode::vabsdiff4) return decode_packed_difference<8>(d);
   if (opcode == Opcode::dp4a) return decode_dot_product<8, 0>(d);
   if (opcode == Opcode::dp2a) {
     return d.choice({"lo", "hi"}) == 0 ? decode_dot_product<16, 0>(d)
