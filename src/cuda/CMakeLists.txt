@@ -17,8 +17,11 @@ function(warpsim_stand_in name version)
   add_library(${target} SHARED ${stem}.cpp)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
   target_link_options(${target} PRIVATE "LINKER:--version-script=${stem}.map")
-  # Depending on the runtime starts it before any library that calls CUDA while it loads.
-  target_link_libraries(${target} PRIVATE -Wl,--no-as-needed warpsim_runtime)
+  # Depending on the runtime starts it before any library that calls CUDA while it loads. libcuda
+  # must not: NVRTC looks for a whole driver there once it finds any of it.
+  if(name STREQUAL "cudart")
+    target_link_libraries(${target} PRIVATE -Wl,--no-as-needed warpsim_runtime)
+  endif()
   add_dependencies(warpsim_stand_ins ${target})
 endfunction()
 warpsim_stand_in(cudart 12)

@@ -19,8 +19,9 @@ class BenchPrograms(Case):
                     else:
                         self.assertIn(": PASS\n", self.warpsim("run", program, "--gpu", gpu))
             (kernel,) = self.results(program, "--gpu", "h100")["kernels"]
+            # Nsight Compute reports at least 16.
             self.assertEqual(
-                kernel["registers_per_thread"], int(row["launch__registers_per_thread"])
+                max(16, kernel["registers_per_thread"]), int(row["launch__registers_per_thread"])
             )
             self.assertAlmostEqual(
                 kernel["l1"]["sectors"] / int(row["l1tex__t_sectors.sum"]), 1, delta=0.01

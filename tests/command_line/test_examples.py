@@ -1,9 +1,12 @@
 """The examples in traces/, and what the model makes of them."""
 
 import csv
+import os
+import pty
 import re
+import subprocess
 
-from harness import GPUS, ROOT, Case, example
+from harness import GPUS, ROOT, WARPSIM, Case, example
 
 
 class Examples(Case):
@@ -144,6 +147,18 @@ class Examples(Case):
         text = example("daxpy").with_suffix(".ptx").read_text()
         source = self.write("new.ptx", text.replace("ret;", "wgmma.fence.sync.aligned; ret;"))
         self.refuses(["lower", source], "new.ptx:", "wgmma.fence", "compile for sm_89")
+
+    def test_a_long_run_shows_a_progress_bar_on_a_terminal(self):
+        self.write("collatz.ptx", example("collatz").with_suffix(".ptx").read_text())
+        text = example("collatz").read_text().replace("args:", "repeat: 100000, args:")
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        command = [WARPSIM, "run", self.write("long.yaml", text)]
+        with subprocess.Popen(command, cwd=self.folder, stderr=terminal) as process:
+            os.close(terminal)
+            shown = os.read(screen, 200).decode()
+            process.kill()
+        self.assertRegex(shown, r"^\r\[[# ]{20}\] \d+/\d+ blocks, collatz")
 
     def test_a_peer_copy_goes_over_nvlink(self):
         results = self.results(example("peer_copy"))
