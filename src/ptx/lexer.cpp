@@ -3,8 +3,6 @@
 #include <bit>
 #include <charconv>
 
-#include "base/text.hpp"
-
 namespace warpsim::ptx {
 namespace {
 
@@ -45,7 +43,6 @@ std::optional<Operand> parse_number(std::string_view text) {
 
 Lexer::Lexer(std::string_view file, std::string_view text, uint32_t first_line)
     : file_(file), text_(text), line_(first_line) {
-  check_line_ends(text, file);
   if (text_.starts_with("\xEF\xBB\xBF")) position_ = 3;
   scan();
 }

@@ -150,6 +150,7 @@ class ModuleParser {
 }  // namespace
 
 std::shared_ptr<const Module> Module::parse(std::string file, std::string source) {
+  check_line_ends(source, file);
   auto module = std::make_shared<Module>();
   module->file = std::move(file);
   module->source = std::move(source);

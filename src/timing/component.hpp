@@ -59,6 +59,23 @@ class alignas(64) Component {
 
   stats::Counters counters;
 
+ protected:
+  /// `advance` for a component with one kind of event, which is due at `next_event()`. In a cycle,
+  /// messages come first.
+  static Cycle interleave(std::span<const Message> arrivals, Cycle end, auto next_event,
+                          auto receive, auto act) {
+    for (auto message = arrivals.begin();;) {
+      const Cycle next = next_event();
+      if (message != arrivals.end() && message->arrives <= next) {
+        receive(*message++);
+      } else if (next < end) {
+        act(next);
+      } else {
+        return next;
+      }
+    }
+  }
+
  private:
   Mail* mail_ = nullptr;
   ComponentId id_;

@@ -30,18 +30,14 @@ void CopyEngine::prepare(const trace::Transfer& transfer, ComponentId destinatio
 }
 
 Cycle CopyEngine::advance(std::span<const Message> arrivals, Cycle end) {
-  for (auto message = arrivals.begin();;) {
+  const auto next_read = [&] {
     const bool can_read = running_ && requested_ < lines_ && requested_ - read_ < kMostReads &&
                           requested_ - written_ < kMostUnwritten;
-    const Cycle next = can_read ? to_cycle(can_read_) : kNever;
-    if (message != arrivals.end() && message->arrives <= next) {
-      receive(*message++);
-    } else if (next < end) {
-      read_next(next);
-    } else {
-      return next;
-    }
-  }
+    return can_read ? to_cycle(can_read_) : kNever;
+  };
+  return interleave(
+      arrivals, end, next_read, [&](const Message& message) { receive(message); },
+      [&](Cycle now) { read_next(now); });
 }
 
 void CopyEngine::read_next(Cycle now) {

@@ -14,16 +14,12 @@ Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel,
       interval_(layout.ticks_in(layout.profile.launch.block_interval)) {}
 
 Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
-  for (auto message = arrivals.begin();;) {
-    const Cycle next = total_room_ > 0 && dispatched_ < blocks_ ? to_cycle(can_dispatch_) : kNever;
-    if (message != arrivals.end() && message->arrives <= next) {
-      receive(*message++);
-    } else if (next < end) {
-      dispatch(next);
-    } else {
-      return next;
-    }
-  }
+  const auto next_block = [&] {
+    return total_room_ > 0 && dispatched_ < blocks_ ? to_cycle(can_dispatch_) : kNever;
+  };
+  return interleave(
+      arrivals, end, next_block, [&](const Message& message) { receive(message); },
+      [&](Cycle now) { dispatch(now); });
 }
 
 void Dispatcher::receive(const Message& message) {
