@@ -49,6 +49,7 @@ void Decoder::dispatch() {
     return ptx::is_float(type()) ? decode_float(*this) : decode_integer(*this);
   }
   if (opcode <= Opcode::prmt) return decode_bits(*this);
+  if (ptx::is_video(opcode)) return decode_video(*this);
   if (opcode <= Opcode::slct) return decode_compare(*this);
   if (opcode == Opcode::cvt) return decode_convert(*this);
   if (opcode <= Opcode::createpolicy) return decode_move(*this);
@@ -122,8 +123,13 @@ Slot Decoder::source(const ptx::Operand& operand, Type type) {
 
 Slot Decoder::register_source(const ptx::Operand& operand, Type type) {
   const Width held = width_of(register_type(operand));
-  const Slot slot = slots_.of(operand.id);
-  if (operand.value != 0) refuse("can add an offset only to an address");
+  Slot slot = slots_.of(operand.id);
+  if (operand.value != 0) {
+    if (ptx::is_float(type)) refuse("can add an offset only to an integer");
+    with_bits(register_type(operand), [&]<typename T>(T) {
+      slot = compute([](T a, T b) { return a + b; }, {slot, constant(operand.value, held)});
+    });
+  }
   if (register_type(operand) == Type::b128)
     refuse("uses a 128-bit register, which is not supported");
   if (held == width_of(type)) return slot;

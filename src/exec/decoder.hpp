@@ -124,6 +124,7 @@ const Large& large_op(const Op& op, const Warp& warp) {
 // One family of instructions a file.
 void decode_integer(Decoder& d);
 void decode_bits(Decoder& d);
+void decode_video(Decoder& d);
 void decode_float(Decoder& d);
 void decode_compare(Decoder& d);
 void decode_convert(Decoder& d);

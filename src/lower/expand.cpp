@@ -145,9 +145,7 @@ Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   switch (opcode) {
     case Opcode::div:
     case Opcode::rem: return division_recipe(instruction, ir);
-    case Opcode::sad:
-    case Opcode::vabsdiff4: return {"VABSDIFF"};
-    case Opcode::vabsdiff2: return {"PRMT ~PRMT ~PRMT ~PRMT VABSDIFF VABSDIFF"};
+    case Opcode::sad: return {"VABSDIFF"};
     case Opcode::abs: return by_width("IABS", "~IADD3 ~ISETP IADD.X ~SEL SEL");
     case Opcode::min:
     case Opcode::max: return by_width("IMNMX", "ISETP ISETP ~SEL SEL");
@@ -175,6 +173,14 @@ Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
     default:
       return instruction.type() == Type::pred ? Recipe{"PLOP3"} : by_width("LOP3", "~LOP3 LOP3");
   }
+}
+
+/// From Volta on, only absolute differences of words and bytes have hardware.
+Recipe video_recipe(Opcode opcode) {
+  if (opcode == Opcode::vabsdiff || opcode == Opcode::vabsdiff4) return {"VABSDIFF"};
+  if (opcode <= Opcode::vset) return {"PRMT ~PRMT IADD"};
+  return {opcode <= Opcode::vset2 ? "PRMT ~PRMT ~PRMT ~PRMT ~IADD IADD PRMT"
+                                  : "LOP3 ~LOP3 ~LOP3 IADD LOP3 PRMT LOP3"};
 }
 
 Recipe comparison_recipe(Type type, bool yields_number) {
@@ -222,6 +228,7 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
                                                                          : "MOV"};
     default: break;
   }
+  if (ptx::is_video(instruction.opcode)) return video_recipe(instruction.opcode);
   if (instruction.opcode > Opcode::prmt) return {"MOV"};
   if (!ptx::is_float(type)) return integer_recipe(instruction, ir);
   return type == Type::f32   ? single_recipe(instruction)

@@ -97,7 +97,9 @@ void Selector::select_matrix_product() {
   }
   // Sizes are in FP16 multiply-adds: narrower types go faster in proportion.
   const Type type = product->a.type;
-  const auto [m, n, k] = source_->shape;
+  const int m = product->a.rows;
+  const int n = product->b.columns;
+  const int k = product->a.columns;
   const int total = m * n * k * (type == Type::f64 ? 256 : ptx::bits_of(type)) / 16;
   const bool is_volta = profile.architecture < 75;
   const int size = std::min(total, type == Type::f64           ? 4096
@@ -114,7 +116,7 @@ void Selector::select_matrix_product() {
   };
   const Regs a = inputs(product->a, 0);
   const Regs b = inputs(product->b, product->a.registers);
-  const Regs c = holders(operands.last(product->c.registers));
+  const Regs c = holders(operands.subspan(product->a.registers + product->b.registers));
   const std::string_view mnemonic = type == Type::f64     ? "DMMA"
                                     : ptx::is_float(type) ? "HMMA"
                                     : type == Type::b1    ? "BMMA"

@@ -40,10 +40,15 @@ class BodyParser {
   }
 
  private:
-  /// `count` consecutive registers: a vector's elements, or the names of "%r<count>".
+  /// `count` consecutive registers: a vector's elements.
   struct Name {
     Operand first;
     uint32_t count = 1;
+  };
+  /// "%r<count>", where each name may stand for a vector.
+  struct Range {
+    Name first;
+    uint32_t names = 0;
   };
   /// A target whose label may come later, in this scope or an outer one.
   struct Jump {
@@ -51,7 +56,8 @@ class BodyParser {
     size_t instruction, target;
   };
   struct Scope {
-    std::unordered_map<std::string_view, Name> names, numbered;
+    std::unordered_map<std::string_view, Name> names;
+    std::unordered_map<std::string_view, Range> numbered;
     std::unordered_map<std::string_view, uint32_t> labels;
     std::vector<Jump> jumps;
   };
@@ -100,8 +106,9 @@ class BodyParser {
       if (!variable.in_register) {
         declare_variable(variable);
       } else if (lexer_.accept("<")) {
-        scopes_.back().numbered[variable.name] =
-            add_registers(variable.type, lexer_.count("a register count", kMaxRegisters));
+        const auto names = static_cast<uint32_t>(lexer_.count("a register count", kMaxRegisters));
+        const Name all = add_registers(variable.type, uint64_t{names} * variable.elements());
+        scopes_.back().numbered[variable.name] = {{all.first, variable.elements()}, names};
         lexer_.expect(">");
       } else {
         declare_register(variable);
@@ -117,8 +124,7 @@ class BodyParser {
   }
 
   void declare_register(const Variable& variable) {
-    scopes_.back().names[variable.name] =
-        add_registers(variable.type, variable.size / bytes_of(variable.type));
+    scopes_.back().names[variable.name] = add_registers(variable.type, variable.elements());
   }
 
   Name add_registers(Type type, uint64_t count) {
@@ -212,13 +218,26 @@ class BodyParser {
       std::vector<Operand>& operands = is_result ? instruction.dst : instruction.src;
       if (lexer_.accept("[")) {
         parse_list(operands, "]");
+      } else if (is_video(instruction.opcode)) {
+        parse_video_operand(instruction, operands);
       } else {
         parse_value_or_vector(operands);
         if (is_result && lexer_.accept("|")) parse_value(operands);
       }
     }
     if (!lexer_.at(";")) lexer_.expect(";");
+    if (is_video(instruction.opcode) && std::ssize(instruction.selectors) != count) {
+      lexer_.fail_at(instruction.line, "'{}' takes no address", instruction.mnemonic);
+    }
     check_operands(lexer_, instruction, count);
+  }
+
+  void parse_video_operand(Instruction& instruction, std::vector<Operand>& operands) {
+    const bool negated = instruction.opcode == Opcode::vmad && lexer_.accept("-");
+    parse_value(operands);
+    operands.back().negated |= negated;
+    instruction.selectors.push_back(lexer_.at(Token::Kind::dotted) ? lexer_.next().text.substr(1)
+                                                                   : "");
   }
 
   void parse_list(std::vector<Operand>& operands, std::string_view closer) {
@@ -278,8 +297,9 @@ class BodyParser {
         return name->second;
       }
       const auto range = scope->numbered.find(text.substr(0, digits));
-      if (range != scope->numbered.end() && number < range->second.count) {
-        return {Operand::reg(range->second.first.id + number)};
+      if (range != scope->numbered.end() && number < range->second.names) {
+        const Name& first = range->second.first;
+        return {Operand::reg(first.first.id + number * first.count), first.count};
       }
     }
     if (const auto symbol = module_.symbols.find(text); symbol != module_.symbols.end()) {

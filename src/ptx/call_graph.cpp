@@ -36,7 +36,8 @@ void CallGraph::find_builtin(Instruction& call) const {
          demangled_name(std::string(callee.name)), problem);
   };
   if (callee.is_kernel) refuse("is not possible, because it is a kernel");
-  if (callee.results.size() != call.dst.size() || callee.parameters.size() != call.src.size() - 1) {
+  if (operands_for(callee.results) != call.dst.size() ||
+      operands_for(callee.parameters) != call.src.size() - 1) {
     refuse("has the wrong number of arguments or results");
   }
   if (!callee.body.empty()) return;
@@ -80,7 +81,7 @@ std::vector<uint32_t> CallGraph::candidates(const Instruction& call) const {
   for (const uint32_t index : address_taken_.value_or(std::set<uint32_t>())) {
     const Function& function = module_.functions[index];
     if (!function.is_kernel && !function.body.empty() &&
-        function.parameters.size() == call.src.size() - 1) {
+        operands_for(function.parameters) == call.src.size() - 1) {
       result.push_back(index);
     }
   }

@@ -92,6 +92,7 @@ int first_architecture(const Instruction& instruction) {
     const MatrixShape& shape = instruction.shape;
     needs(shape != MatrixShape{8, 8, 4}, 75);
     needs(shape.m == 16 && shape.k > 8, 80);
+    needs(instruction.is_sparse(), 80);
   }
   return first;
 }

@@ -76,6 +76,8 @@ struct Instruction {
   /// Vectors are flattened. An address comes first among the sources.
   std::vector<Operand> dst, src;
   std::vector<Target> targets;
+  /// For a video instruction, what follows each written operand, such as "b3210".
+  std::vector<std::string_view> selectors;
 
   std::string_view mnemonic;
   uint32_t line = 0;
@@ -90,6 +92,7 @@ struct Instruction {
   }
   int vector_size() const { return has("v4") ? 4 : has("v2") ? 2 : 1; }
 
+  bool is_sparse() const { return has_any({"sp", "sp::ordered_metadata"}); }
   bool is_jump() const { return opcode >= Opcode::bra && builtin == Builtin::none; }
   bool is_block_barrier() const { return opcode == Opcode::bar && !has("warp"); }
   bool reads(Special special) const {

@@ -1,6 +1,7 @@
 // Joins a kernel and its functions into one body of code with a call stack in local memory.
 // A frame holds the function's results and parameters, then its locals, then the registers that a
 // recursive function saves across calls. A caller builds arguments in place, in the next frame.
+// What `alloca` hands out lies after all frames, so that each frame has a fixed size.
 
 #include "base/bits.hpp"
 #include "base/error.hpp"
@@ -14,7 +15,14 @@ using Kind = Operand::Kind;
 
 constexpr int64_t kFrameAlignment = 16;
 constexpr uint64_t kRecursionStackBytes = 16 << 10;
+constexpr uint64_t kAllocaBytes = 16 << 10;
 constexpr uint64_t kMaxLocalBytes = 512 << 10;
+
+bool allocates(const Body& body) {
+  return std::ranges::any_of(body.instructions, [](const Instruction& instruction) {
+    return instruction.opcode >= Opcode::alloca && instruction.opcode <= Opcode::stackrestore;
+  });
+}
 
 class Linker {
  public:
@@ -27,12 +35,20 @@ class Linker {
     stack_pointer_ = kernel_.add_register(Type::u64);
     return_address_ = kernel_.add_register(Type::u32);
     kernel_.call_registers = {stack_pointer_, return_address_};
+    if (std::ranges::any_of(graph_.order(),
+                            [&](uint32_t f) { return allocates(graph_.body(f)); })) {
+      kernel_.call_registers.push_back(heap_pointer_ = kernel_.add_register(Type::u64));
+    }
     lay_out_shared_memory();
     kernel_.function_starts.clear();
     for (const uint32_t function : graph_.order()) append(function);
     connect_calls();
     if (std::ranges::any_of(graph_.order(), [&](uint32_t f) { return graph_.is_recursive(f); })) {
       kernel_.local_bytes += kRecursionStackBytes;
+    }
+    if (heap_pointer_ != kNone) {
+      kernel_.instructions[0].src[0].value = static_cast<int64_t>(kernel_.local_bytes);
+      kernel_.local_bytes += kAllocaBytes;
     }
     if (kernel_.local_bytes > kMaxLocalBytes) {
       fail("{}: kernel {} needs {} bytes of local memory per thread; the limit is {}", module_.file,
@@ -97,6 +113,7 @@ class Linker {
     if (recursive) {
       for (const uint32_t reg : live_across_calls()) saved_[reg] = reserve(8, 8);
       saved_[own_return_address_] = reserve(8, 8);
+      if (own_heap_start_ != kNone) saved_[own_heap_start_] = reserve(8, 8);
     }
     frame_bytes_ = round_up(frame_bytes_, kFrameAlignment);
     kernel_.local_bytes += frame_bytes_;
@@ -123,6 +140,8 @@ class Linker {
     for (const Operand& operand : operands) {
       Variable& slot = slots.emplace_back();
       slot.size = slot.alignment = bytes_of(passed_type(call, operand, slots.size() - 1));
+      if (const auto [formal, element] = formal_at(call, slots.size() - 1); formal && element == 0)
+        slot.alignment = formal->alignment;
       if (operand.kind == Kind::own) slot = body_->variables[operand.id];
     }
     const std::vector<uint64_t> layout = lay_out(slots);
@@ -135,13 +154,24 @@ class Linker {
     return offsets;
   }
 
+  /// The result or parameter that a call's operand stands for, and which element of it.
+  std::pair<const Variable*, size_t> formal_at(const Instruction& call, size_t position) const {
+    if (call.src[0].kind != Kind::function) return {};
+    const Function& callee = module_.functions[call.src[0].id];
+    for (const auto* list : {&callee.results, &callee.parameters}) {
+      for (const Variable& formal : *list) {
+        const size_t operands = formal.in_register ? formal.elements() : 1;
+        if (position < operands) return {&formal, position};
+        position -= operands;
+      }
+    }
+    return {};
+  }
+
   Type passed_type(const Instruction& call, const Operand& operand, size_t position) const {
     if (operand.is_reg()) return body_->registers[operand.id];
-    if (call.src[0].kind != Kind::function) return Type::b32;
-    const Function& callee = module_.functions[call.src[0].id];
-    return position < callee.results.size()
-               ? callee.results[position].type
-               : callee.parameters[position - callee.results.size()].type;
+    const Variable* formal = formal_at(call, position).first;
+    return formal != nullptr ? formal->type : Type::b32;
   }
 
   void append(uint32_t function) {
@@ -153,6 +183,7 @@ class Linker {
     kernel_.registers.insert(kernel_.registers.end(), body_->registers.begin(),
                              body_->registers.end());
     own_return_address_ = kernel_.add_register(Type::u32);
+    own_heap_start_ = !in_kernel() && allocates(*body_) ? kernel_.add_register(Type::u64) : kNone;
     outgoing_bytes_ = 0;
     lay_out_frame(graph_.is_recursive(function));
     for (const Instruction& instruction : body_->instructions) {
@@ -165,6 +196,9 @@ class Linker {
       emit(Opcode::mov, Type::u32, {Operand::reg(own_return_address_)},
            {Operand::reg(return_address_)});
       move_register_parameters(Opcode::ld);
+      if (own_heap_start_ != kNone) copy_pointer(own_heap_start_, Operand::reg(heap_pointer_));
+    } else if (heap_pointer_ != kNone) {
+      copy_pointer(heap_pointer_, Operand::integer(0));  // Set once the frames' size is known.
     }
     std::vector<uint32_t> moved_to;
     for (const Instruction& instruction : body_->instructions) {
@@ -188,6 +222,9 @@ class Linker {
     for (Operand& operand : instruction.dst) operand = resolve(operand);
     for (Operand& operand : instruction.src) operand = resolve(operand);
 
+    if (original.opcode >= Opcode::alloca && original.opcode <= Opcode::stackrestore)
+      return append_allocation(instruction);
+
     const Variable* named = original.src.empty() ? nullptr : variable_of(original.src[0], *body_);
     if (named != nullptr && original.accesses_memory() && instruction.space == Space::generic) {
       instruction.space = named->space;
@@ -205,16 +242,50 @@ class Linker {
     if (original.opcode == Opcode::ret && in_kernel()) instruction.opcode = Opcode::exit;
     if (instruction.opcode == Opcode::ret) {
       move_register_parameters(Opcode::st);
+      if (own_heap_start_ != kNone)
+        copy_pointer(heap_pointer_, Operand::reg(own_heap_start_)).guard = instruction.guard;
       instruction.src = {Operand::reg(own_return_address_)};
       linked_[function_].returns.push_back(position());
     }
     kernel_.instructions.push_back(std::move(instruction));
   }
 
+  void append_allocation(const Instruction& instruction) {
+    const size_t first_added = position();
+    const Operand top = Operand::reg(heap_pointer_);
+    if (instruction.opcode == Opcode::stackrestore) {
+      emit(Opcode::mov, instruction.type(), {top}, instruction.src);
+    } else if (instruction.opcode == Opcode::stacksave) {
+      emit(Opcode::mov, instruction.type(), instruction.dst, {top});
+    } else {
+      const int64_t asked = instruction.src.size() > 1 ? instruction.src[1].value : 0;
+      const int64_t alignment = std::max(asked, kFrameAlignment);
+      const Operand start = Operand::reg(kernel_.add_register(Type::u64));
+      emit(Opcode::add, Type::u64, {start}, {top, Operand::integer(alignment - 1)});
+      emit(Opcode::and_, Type::b64, {start}, {start, Operand::integer(-alignment)});
+      emit(Opcode::add, instruction.type(), {top}, {start, instruction.src[0]});
+      emit(Opcode::mov, instruction.type(), instruction.dst, {start});
+    }
+    kernel_.instructions.back().synthetic = false;
+    for (size_t i = first_added; i < position(); ++i)
+      kernel_.instructions[i].guard = instruction.guard;
+  }
+
+  Instruction& copy_pointer(uint32_t to, const Operand& from) {
+    return emit(Opcode::mov, Type::u64, {Operand::reg(to)}, {from});
+  }
+
   void append_call(Instruction call) {
     const Instruction& original = *origin_;
     const std::vector<int64_t> offsets = lay_out_call(original);
     const size_t results = original.dst.size();
+    if (call.guard.is_reg() && !saved_.empty()) {
+      // Recursion can change the guard before the steps after the call read it.
+      Instruction& skip = emit(Opcode::bra, Type::none, {}, {});
+      skip.guard = std::exchange(call.guard, {});
+      skip.guard.negated = !skip.guard.negated;
+      skip.targets = {{static_cast<uint32_t>(origin_ - body_->instructions.data() + 1)}};
+    }
     const size_t first_added = position();
     for (size_t i = results; i < offsets.size(); ++i) {
       const Operand& argument = original.src[i - results + 1];
@@ -293,7 +364,7 @@ class Linker {
       const Variable& variable = body_->variables[i];
       if (!variable.in_register || (i < results) != (opcode == Opcode::st)) continue;
       const int element_bytes = bytes_of(variable.type);
-      for (uint32_t element = 0; element < variable.size / element_bytes; ++element) {
+      for (uint32_t element = 0; element < variable.elements(); ++element) {
         transfer(opcode, Space::frame, variable.type,
                  static_cast<int64_t>(offsets_[&variable]) + int64_t{element} * element_bytes,
                  Operand::reg(first_register_ + body_->parameter_registers[i] + element));
@@ -350,7 +421,7 @@ class Linker {
   Kernel& kernel_;
   const Module& module_;
   CallGraph graph_;
-  uint32_t stack_pointer_ = 0, return_address_ = 0;
+  uint32_t stack_pointer_ = 0, return_address_ = 0, heap_pointer_ = kNone;
   std::map<const Variable*, uint64_t> offsets_;
   std::map<uint32_t, Linked> linked_;
   std::vector<CallSite> sites_;
@@ -359,7 +430,7 @@ class Linker {
   uint32_t function_ = 0;
   Body* body_ = nullptr;
   const Instruction* origin_ = nullptr;
-  uint32_t first_register_ = 0, own_return_address_ = 0;
+  uint32_t first_register_ = 0, own_return_address_ = 0, own_heap_start_ = kNone;
   int64_t frame_bytes_ = 0;
   uint64_t outgoing_bytes_ = 0;
   std::map<uint32_t, int64_t> saved_;

@@ -18,6 +18,8 @@ struct Fragment {
   int rows = 0, columns = 0;
   /// As written in PTX. wmma repeats FP16 inputs to fill eight registers.
   int registers = 0;
+  /// mma.m8n8k4 on FP16 is four products, each among eight lanes. Their matrices are stacked.
+  enum class Quarters : uint8_t { no, by_rows, by_columns } quarters = Quarters::no;
 
   int register_bits() const { return std::max(32, bits_of(type)); }
   int elements_per_register() const { return register_bits() / bits_of(type); }
@@ -28,6 +30,8 @@ struct Fragment {
 
 struct MatrixProduct {
   Fragment d, a, b, c;
+  /// A holds half of each row, and one more operand says which half.
+  bool is_sparse = false;
 };
 
 /// A wmma.load or wmma.store: `lines` rows or columns in memory, a stride apart.

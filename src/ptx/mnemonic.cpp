@@ -73,6 +73,10 @@ bool has_destination(const Instruction& instruction) {
     case sust:
     case red:
     case prefetch:
+    case stackrestore:
+    case applypriority:
+    case discard:
+    case pmevent:
     case cp:
     case membar:
     case fence: return false;

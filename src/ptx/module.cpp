@@ -185,6 +185,13 @@ const Function& Module::find_kernel(std::string_view name) const {
   return *match;
 }
 
+size_t operands_for(const std::vector<Variable>& variables) {
+  size_t count = 0;
+  for (const Variable& variable : variables)
+    count += variable.in_register ? variable.elements() : 1;
+  return count;
+}
+
 std::vector<uint64_t> lay_out(const std::vector<Variable>& variables) {
   std::vector<uint64_t> offsets;
   uint64_t end = 0;

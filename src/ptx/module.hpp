@@ -32,6 +32,8 @@ struct Variable {
   uint64_t alignment = 1;
   std::string initial;  ///< The leading bytes; the rest are zero.
   std::vector<Relocation> relocations;
+
+  uint32_t elements() const { return size / bytes_of(type); }
 };
 
 /// What a kernel's directives promise about its launches.
@@ -51,6 +53,9 @@ struct Function {
   std::string_view body;  ///< Empty if it is only declared.
   uint32_t body_line = 0;
 };
+
+/// How many operands of a call stand for `variables`: a .reg vector is passed element by element.
+size_t operands_for(const std::vector<Variable>& variables);
 
 /// One PTX file. Its names point into `source`, so it stays where it is.
 struct Module {

@@ -32,8 +32,10 @@ const OpcodeInfo& info_of(Opcode opcode) { return kOpcodes[static_cast<size_t>(o
 
 std::optional<Opcode> find_opcode(std::string_view name) {
   static const auto by_name = [] {
-    // `barrier` differs from `bar` only in not promising that the warp is converged.
-    std::unordered_map<std::string_view, Opcode> table{{"barrier", Opcode::bar}};
+    // `barrier` differs from `bar` only in not promising that the warp is converged. There is
+    // no cache for uniform data, and no debugger to stop in.
+    std::unordered_map<std::string_view, Opcode> table{
+        {"barrier", Opcode::bar}, {"prefetchu", Opcode::prefetch}, {"brkpt", Opcode::trap}};
     for (size_t i = 0; i < kOpcodes.size(); ++i) table[kOpcodes[i].name] = static_cast<Opcode>(i);
     return table;
   }();

@@ -38,8 +38,6 @@ namespace warpsim::ptx {
   X(neg, "neg", 2, 2, 50, "ftz") \
   X(min, "min", 3, 3, 50, "ftz NaN xorsign abs relu") \
   X(max, "max", 3, 3, 50, "ftz NaN xorsign abs relu") \
-  X(vabsdiff2, "vabsdiff2", 4, 4, 50, "add") \
-  X(vabsdiff4, "vabsdiff4", 4, 4, 50, "add") \
   X(dp4a, "dp4a", 4, 4, 61, "") \
   X(dp2a, "dp2a", 4, 4, 61, "lo hi") \
   X(rcp, "rcp", 2, 2, 50, WARPSIM_ROUNDING "approx ftz") \
@@ -71,6 +69,29 @@ namespace warpsim::ptx {
   X(bmsk, "bmsk", 3, 3, 70, "clamp wrap") \
   X(szext, "szext", 3, 3, 70, "clamp wrap") \
   X(prmt, "prmt", 4, 4, 50, "f4e b4e rc8 ecl ecr rc16") \
+  X(vadd, "vadd", 3, 4, 50, "sat add min max") \
+  X(vsub, "vsub", 3, 4, 50, "sat add min max") \
+  X(vabsdiff, "vabsdiff", 3, 4, 50, "sat add min max") \
+  X(vmin, "vmin", 3, 4, 50, "sat add min max") \
+  X(vmax, "vmax", 3, 4, 50, "sat add min max") \
+  X(vshl, "vshl", 3, 4, 50, "sat clamp wrap add min max") \
+  X(vshr, "vshr", 3, 4, 50, "sat clamp wrap add min max") \
+  X(vmad, "vmad", 4, 4, 50, "sat po shr7 shr15") \
+  X(vset, "vset", 3, 4, 50, "eq ne lt le gt ge add min max") \
+  X(vadd2, "vadd2", 4, 4, 50, "sat add") \
+  X(vsub2, "vsub2", 4, 4, 50, "sat add") \
+  X(vavrg2, "vavrg2", 4, 4, 50, "sat add") \
+  X(vabsdiff2, "vabsdiff2", 4, 4, 50, "sat add") \
+  X(vmin2, "vmin2", 4, 4, 50, "sat add") \
+  X(vmax2, "vmax2", 4, 4, 50, "sat add") \
+  X(vset2, "vset2", 4, 4, 50, "eq ne lt le gt ge add") \
+  X(vadd4, "vadd4", 4, 4, 50, "sat add") \
+  X(vsub4, "vsub4", 4, 4, 50, "sat add") \
+  X(vavrg4, "vavrg4", 4, 4, 50, "sat add") \
+  X(vabsdiff4, "vabsdiff4", 4, 4, 50, "sat add") \
+  X(vmin4, "vmin4", 4, 4, 50, "sat add") \
+  X(vmax4, "vmax4", 4, 4, 50, "sat add") \
+  X(vset4, "vset4", 4, 4, 50, "eq ne lt le gt ge add") \
   X(set, "set", 3, 4, 50, WARPSIM_COMPARISON) \
   X(setp, "setp", 3, 4, 50, WARPSIM_COMPARISON) \
   X(selp, "selp", 4, 4, 50, "") \
@@ -79,7 +100,13 @@ namespace warpsim::ptx {
   X(cvt, "cvt", 2, 4, 50, WARPSIM_ROUNDING "rna rni rzi rmi rpi ftz sat satfinite relu pack") \
   X(cvta, "cvta", 2, 2, 50, "to") \
   X(isspacep, "isspacep", 2, 2, 50, "") \
-  X(createpolicy, "createpolicy", 1, 2, 80, "fractional L2::evict_normal L2::evict_first L2::evict_last L2::evict_unchanged") \
+  X(alloca, "alloca", 2, 3, 52, "") \
+  X(stacksave, "stacksave", 1, 1, 52, "") \
+  X(stackrestore, "stackrestore", 1, 1, 52, "") \
+  X(applypriority, "applypriority", 2, 2, 80, "L2::evict_normal") \
+  X(discard, "discard", 2, 2, 80, "L2") \
+  X(pmevent, "pmevent", 1, 1, 50, "mask") \
+  X(createpolicy, "createpolicy", 1, 4, 80, "fractional range cvt L2 L2::evict_normal L2::evict_first L2::evict_last L2::evict_unchanged") \
   X(ld, "ld", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 nc ca cg cs lu cv") \
   X(ldu, "ldu", 2, 2, 50, "v2 v4") \
   X(st, "st", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 wb cg cs wt") \
@@ -99,7 +126,7 @@ namespace warpsim::ptx {
   X(redux, "redux", 3, 3, 80, "sync add min max and or xor") \
   X(activemask, "activemask", 1, 1, 50, "") \
   X(wmma, "wmma", 2, 4, 70, "load store mma a b c d sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
-  X(mma, "mma", 4, 4, 70, "sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
+  X(mma, "mma", 4, 6, 70, "sp sp::ordered_metadata sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
   X(ldmatrix, "ldmatrix", 2, 2, 75, "sync aligned x1 x2 x4 trans") \
   X(movmatrix, "movmatrix", 2, 2, 75, "sync aligned trans") \
   X(bar, "bar", 1, 4, 50, "cta sync arrive red popc and or aligned warp") \
@@ -117,6 +144,8 @@ enum class Opcode : uint8_t {
   WARPSIM_PTX_OPCODES(WARPSIM_ENUMERATOR)
 #undef WARPSIM_ENUMERATOR
 };
+
+constexpr bool is_video(Opcode opcode) { return opcode >= Opcode::vadd && opcode <= Opcode::vset4; }
 
 struct OpcodeInfo {
   std::string_view name;

@@ -71,12 +71,12 @@ def integer_arithmetic() -> Iterator[Form]:
         yield from (plain(f"mul24.{half}", kind, 2), plain(f"mad24.{half}", kind, 3))
     for opcode, a, b in product(["dp4a", "dp2a.lo", "dp2a.hi"], ["u32", "s32"], ["u32", "s32"]):
         yield Form(f"{opcode}.{a}.{b}", ["u32"], ["u32"] * 3)
-    for width, a, b, add in product("24", ["u32", "s32"], ["u32", "s32"], ["", ".add"]):
-        yield Form(f"vabsdiff{width}.{a}.{a}.{b}{add}", ["u32"], ["u32"] * 3)
     for kind in WORDS:
         for opcode in ["add", "sub"]:
             code = f"{opcode}.cc.{kind} d0, s0, s1; {opcode}c.cc.{kind} d1, s2, s3; {opcode}c.{kind} d2, 0, 0;"
             yield Form(f"{opcode} chain {kind}", [kind] * 3, [kind] * 4, code)
+        code = f"sub.cc.{kind} d0, s0, s1; addc.cc.{kind} d1, s2, s3; subc.{kind} d2, 0, 0;"
+        yield Form(f"mixed chain {kind}", [kind] * 3, [kind] * 4, code)
         code = f"mad.lo.cc.{kind} d0, s0, s1, s2; madc.hi.cc.{kind} d1, s0, s1, s3; addc.{kind} d2, 0, 0;"
         yield Form(f"mad chain {kind}", [kind] * 3, [kind] * 4, code)
 
@@ -112,6 +112,8 @@ def bit_operations() -> Iterator[Form]:
     code = "and.b32 s1, s1, 31; rem.s32 s2, s2, 5; fns.b32 d0, s0, s1, s2;"
     yield Form("fns", ["b32"], ["b32"] * 3, code)
     yield Form("mov pack 16", ["b64"], ["b16"] * 4, "mov.b64 d0, {s0, s1, s2, s3};")
+    code = "mov.b32 d0, s0; mov.b32 d1, s1; mov.v2.b32 {d0, d1}, {d1, d0};"
+    yield Form("mov swap", ["b32"] * 2, ["b32"] * 2, code)
     yield Form("mov unpack 16", ["b16"] * 2, ["b32"], "mov.b32 {d0, d1}, s0;")
 
 
@@ -125,6 +127,14 @@ def float_arithmetic() -> Iterator[Form]:
         for kind in HALVES:
             extras = product(FTZ, SAT) if kind[0] == "f" else [("", "")]
             yield from (plain(f"{opcode}.rn{ftz}{sat}", kind, count) for ftz, sat in extras)
+    # Products within a few steps of the smallest normal value.
+    near = "and.b32 s0, s0, 3; add.u32 s0, s0, 0x00800000; and.b32 s1, s1, 7; sub.u32 s1, 0x3F800000, s1;"
+    for rounding in ROUNDINGS:
+        for opcode, last in [("mul", ""), ("fma", ", 0f00000000")]:
+            name = f"{opcode}{rounding}.ftz.f32"
+            yield Form(
+                f"{name} near underflow", ["f32"], ["b32"] * 2, f"{near} {name} d0, s0, s1{last};"
+            )
     yield from (plain("fma.rn.relu", kind, 3) for kind in HALVES)
     for (opcode, count), rounding in product([("div", 2), ("rcp", 1), ("sqrt", 1)], ROUNDINGS):
         yield from (plain(opcode + rounding + ftz, "f32", count) for ftz in FTZ)
@@ -320,6 +330,20 @@ def collectives() -> Iterator[Form]:
         yield Form(name, ["u32"], [], f"mov.u32 d0, %{name};")
 
 
+def hints() -> Iterator[Form]:
+    for code in [
+        "applypriority.global.L2::evict_normal [in], 128;",
+        "prefetchu.L1 [in];",
+        "pmevent 1;",
+        "createpolicy.range.L2::evict_last.b64 at, [in], 128, 256;",
+    ]:
+        yield Form(code.split()[0], ["b32"], ["b32"], f"{code} mov.b32 d0, s0;")
+    code = """.reg .b64 mark, first, second; stacksave.u64 mark;
+        alloca.u64 first, 24, 16; alloca.u64 second, 8; st.local.b32 [first+20], s0; st.local.b32 [second], s1;
+        ld.local.b32 d0, [first+20]; ld.local.b32 d1, [second]; stackrestore.u64 mark;"""
+    yield Form("alloca", ["b32"] * 2, ["b32"] * 2, code)
+
+
 def scalar_forms() -> Iterator[Form]:
     for family in [
         integer_arithmetic,
@@ -331,5 +355,6 @@ def scalar_forms() -> Iterator[Form]:
         conversions,
         atomics,
         collectives,
+        hints,
     ]:
         yield from family()

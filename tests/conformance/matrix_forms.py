@@ -44,6 +44,32 @@ def mma(
     )
 
 
+def quartered_mma(layouts: str, sums: str, result: str) -> Form:
+    """The H100 emulates this shape, so the operands are such that nothing is rounded."""
+    c, d = registers(256, sums), registers(256, result)
+    kinds = ["f16"] * 4 + [sums] * c
+    masks = {"f16": (0x86008600, 0x38003800), "f32": (0x80C00000, 0x3F000000)}
+    code = "".join(
+        f"lop3.b32 s{i}, s{i}, {masks[k][0]}, {masks[k][1]}, 0xEA;" for i, k in enumerate(kinds)
+    )
+    name = f"mma.sync.aligned.m8n8k4.{layouts}.{result}.f16.f16.{sums}"
+    code += f"{name} {vector('d', 0, d)}, {vector('s', 0, 2)}, {vector('s', 2, 2)}, {vector('s', 4, c)};"
+    return Form(name, ["b32"] * d, [ELEMENTS[kind][1] for kind in kinds], code)
+
+
+def sparse_mma(k: int, inputs: str, sums: str, selector: int) -> Form:
+    a, b, c = registers(8 * k, inputs), registers(8 * k, inputs), registers(128, sums)
+    name = f"mma.sp.sync.aligned.m16n8k{k}.row.col.{sums}.{inputs}.{inputs}.{sums}"
+    # Each chunk keeps one of its first two units and one of its last two; TF32 keeps a pair.
+    choose = "and.b32 e, e, 0x55555555; or.b32 e, e, 0x88888888;"
+    if inputs == "tf32":
+        choose = "and.b32 e, e, 0x11111111; mad.lo.u32 e, e, 10, 0x44444444;"
+    code = f""".reg .b32 e; mov.b32 e, s{a + b + c}; {choose}
+        {name} {vector("d", 0, c)}, {vector("s", 0, a)}, {vector("s", a, b)}, {vector("s", a + b, c)}, e, {selector};"""
+    sources = [ELEMENTS[inputs][1]] * (a + b) + [ELEMENTS[sums][1]] * c + ["moderate:f16x2"]
+    return Form(f"{name} selector {selector}", ["b32"] * c, sources, code)
+
+
 def wmma(shape: tuple[int, int, int], inputs: str, sums: str, layouts: tuple[str, str]) -> Form:
     """Loads from the operand tables, and stores through shared memory: fragments are opaque."""
     m, n, k = shape
@@ -74,6 +100,23 @@ def matrix_forms() -> Iterator[Form]:
         mma((16, 8, k), "tf32", "f32", edges=edges) for k in [4, 8] for edges in [False, True]
     )
     yield mma((8, 8, 4), "f64", "f64")
+    for orders, (sums, result) in product(
+        ["row.row", "row.col", "col.row", "col.col"],
+        [("f16", "f16"), ("f16", "f32"), ("f32", "f32")],
+    ):
+        yield quartered_mma(orders, sums, result)
+    for inputs, sums in [
+        ("f16", "f16"),
+        ("f16", "f32"),
+        ("bf16", "f32"),
+        ("tf32", "f32"),
+        ("s8", "s32"),
+        ("u4", "s32"),
+    ]:
+        bits = ELEMENTS[inputs][0]
+        for doubling in [1, 2]:
+            selectors = range((4 if bits >= 16 else 2) // doubling)
+            yield from (sparse_mma(256 * doubling // bits, inputs, sums, s) for s in selectors)
     for sign, suffix in product("su", ["", ".satfinite"]):
         yield from (
             mma(shape, f"{sign}8", "s32", suffix)

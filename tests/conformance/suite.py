@@ -8,6 +8,7 @@ from pathlib import Path
 from forms import Form, scalar_forms
 from matrix_forms import matrix_forms
 from operands import THREADS, table, width
+from video_forms import video_forms
 
 REFERENCE = Path(__file__).with_name("h100.json.xz")
 TABLE_BYTES = 4 * 8 * THREADS  # Matrix loads read past the first values, so those repeat.
@@ -19,7 +20,7 @@ def register_type(kind: str) -> str:
 
 class Suite:
     def __init__(self) -> None:
-        self.forms = [*scalar_forms(), *matrix_forms()]
+        self.forms = [*scalar_forms(), *video_forms(), *matrix_forms()]
         self.tables = sorted(
             {(kind, i) for form in self.forms for i, kind in enumerate(form.sources)}
         )

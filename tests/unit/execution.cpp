@@ -131,6 +131,45 @@ TEST_CASE("A load that strays into padding reads zero") {
   CHECK(bench.at<int>(buffer) == 0);
 }
 
+TEST_CASE("Vector registers can be numbered, and passed to and from functions") {
+  const std::string swap = R"(
+      .func (.reg .v2 .u32 out) swap(.reg .u16 more, .reg .v2 .u32 in) {
+        .reg .u32 t; cvt.u32.u16 t, more; add.u32 out.x, in.y, t; mov.u32 out.y, in.x; ret;
+      }
+      .visible .entry calls(.param .u64 p) {
+        .reg .v2 .u32 v<3>; .reg .u64 a; ld.param.u64 a, [p];
+        mov.v2.u32 v1, {3, 40}; call (v2), swap, (500, v1);
+        st.global.v2.u32 [a], v2; st.global.u64 [a+8], a + 1; ret;
+      })";
+  Bench calling(kernel_with("") + swap, small_gpu());
+  const uint64_t out = calling.allocate(16);
+  calling.run("calls", {1}, {1}, {out});
+  CHECK(calling.at<int>(out, 0) == 540);
+  CHECK(calling.at<int>(out, 1) == 3);
+  CHECK(calling.at<uint64_t>(out, 1) == out + 1);
+}
+
+TEST_CASE("What alloca hands out lasts through calls, and is freed on return") {
+  const std::string code = R"(
+      .func (.reg .u32 sum) down(.reg .u32 n) {
+        .reg .u64 cell; .reg .u32 t; .reg .pred more;
+        alloca.u64 cell, 1000; st.local.u32 [cell], n;
+        mov.u32 sum, 0; setp.gt.u32 more, n, 0; sub.u32 t, n, 1;
+        @more call (sum), down, (t);
+        ld.local.u32 t, [cell]; add.u32 sum, sum, t; ret;
+      }
+      .visible .entry twice(.param .u64 p, .param .u32 depth) {
+        .reg .u64 a; .reg .u32 n, x, y; ld.param.u64 a, [p]; ld.param.u32 n, [depth];
+        call (x), down, (n); call (y), down, (n); st.global.v2.u32 [a], {x, y}; ret;
+      })";
+  Bench bench(kernel_with("") + code, small_gpu());
+  const uint64_t out = bench.allocate(8);
+  bench.run("twice", {1}, {32}, {out, 12});
+  CHECK(bench.at<int>(out, 0) == 78);
+  CHECK(bench.at<int>(out, 1) == 78);
+  CHECK_THROWS_WITH(bench.run("twice", {1}, {32}, {out, 20}), Contains("is outside the"));
+}
+
 TEST_CASE("Bad PTX is refused with its line and the cause") {
   const auto [code, problem] = GENERATE(table<std::string, std::string>({
       {"add.u32 %r1, %r0;", "takes 3 operands, not 2"},
@@ -142,6 +181,8 @@ TEST_CASE("Bad PTX is refused with its line and the cause") {
       {"add.fast.u32 %r1, %r0, 1;", "'.fast' in 'add.fast.u32' is unknown"},
       {"shlf.b32 %r1, %r0, 1;", "did you mean 'shl'?"},
       {"sin.approx.u32 %r1, %r0;", "not a form that warpsim supports"},
+      {"vadd.u32.u32.u32 %r1.h1, %r0, %r0, %r0;", "cards and the manual disagree"},
+      {"vadd4.u32.u32.u32 %r1, %r0.b8210, %r0, %r0;", "'.b8210', that does not fit"},
       {"bra nowhere;", "there is no label 'nowhere'"},
       {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned' came with sm_90"},
       {"cvt.rn.f16x2.e4m3x2 %r1, %r0;", "needs sm_89, but a100 is sm_80"},

@@ -25,14 +25,13 @@ double fma_to_odd(double a, double b, double c) {
   return std::bit_cast<double>(bits + (!adjusts ? 0 : (error > 0) == (sum > 0) ? 1 : -1));
 }
 
-/// A quotient is flushed if it is tiny when rounded to full precision, even where rounding it as a
-/// subnormal would have reached the smallest normal value.
+/// A result is flushed if it is tiny when rounded to full precision, which `doubled` is, even where
+/// rounding it as a subnormal reached the smallest normal value.
 template <typename T>
-T flushed_quotient(T a, T b) {
-  const T quotient = a / b;
-  const bool is_tiny = std::abs(quotient) <= std::numeric_limits<T>::min() &&
-                       std::abs(2 * a / b) < 2 * std::numeric_limits<T>::min();
-  return is_tiny ? std::copysign(T{0}, quotient) : quotient;
+T flushed_if_tiny(T result, T doubled) {
+  const bool is_tiny = (std::abs(result) <= std::numeric_limits<T>::min()) &
+                       (std::abs(doubled) < 2 * std::numeric_limits<T>::min());
+  return canonical(is_tiny ? std::copysign(T{0}, result) : result);
 }
 
 /// The inline code for a division, reciprocal or root handles operands of moderate size, and calls
@@ -68,11 +67,18 @@ Handler arithmetic(const Decoder& d) {
   switch (d.instruction().opcode) {
     case Opcode::add: return lanewise([](T a, T b) { return canonical(a + b); });
     case Opcode::sub: return lanewise([](T a, T b) { return canonical(a - b); });
-    case Opcode::mul: return lanewise([](T a, T b) { return canonical(a * b); });
+    case Opcode::mul:
+      if (d.has("ftz")) return lanewise([](T a, T b) { return flushed_if_tiny(a * b, 2 * a * b); });
+      return lanewise([](T a, T b) { return canonical(a * b); });
     case Opcode::mad:
     case Opcode::fma:
       if (ptx::is_half(d.type())) {
         return lanewise([](double a, double b, double c) { return fma_to_odd(a, b, c); });
+      }
+      if (d.has("ftz")) {
+        return lanewise([](T a, T b, T c) {
+          return flushed_if_tiny(std::fma(a, b, c), std::fma(2 * a, b, 2 * c));
+        });
       }
       return lanewise([](T a, T b, T c) { return canonical(std::fma(a, b, c)); });
     case Opcode::div:
@@ -81,7 +87,7 @@ Handler arithmetic(const Decoder& d) {
         return lanewise(
             [](T a, T b) { return canonical(std::abs(b) > 0x1p126F ? a * (0 / b) : a / b); });
       }
-      if (d.has("ftz")) return lanewise([](T a, T b) { return canonical(flushed_quotient(a, b)); });
+      if (d.has("ftz")) return lanewise([](T a, T b) { return flushed_if_tiny(a / b, 2 * a / b); });
       return lanewise([](T a, T b) { return canonical(a / b); });
     case Opcode::rcp: return lanewise([](T a) { return canonical(1 / a); });
     case Opcode::sqrt: return lanewise([](T a) { return canonical(std::sqrt(a)); });

@@ -40,21 +40,20 @@ T quotient(T a, T b) {
   }
 }
 
-/// Writes a + b + carry, or a - b - borrow, and updates the flag if the instruction has `.cc`.
+/// Writes a + b + carry, and updates the flag if the instruction has `.cc`. Subtraction is
+/// a + ~b + carry, so the flag is set when there is no borrow.
 void add_with_carry(Decoder& d, Slot a, Slot b) {
   const Opcode opcode = d.instruction().opcode;
   const bool reads_flag =
       opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
-  const Sources sources{a, b, reads_flag ? d.carry_flag() : d.constant(0, Width::predicate)};
+  const bool subtracts = opcode == Opcode::sub || opcode == Opcode::subc;
   if (ptx::bits_of(d.type()) < 32) d.refuse();
   d.with_bits(d.type(), [&]<typename T>(T) {
-    const bool subtracts = opcode == Opcode::sub || opcode == Opcode::subc;
-    const Slot sum = subtracts
-                         ? d.compute([](T x, T y, bool c) -> T { return x - y - c; }, sources)
-                         : d.compute([](T x, T y, bool c) -> T { return x + y + c; }, sources);
+    const Sources sources{a, subtracts ? d.compute([](T y) -> T { return ~y; }, {b}) : b,
+                          reads_flag ? d.carry_flag() : d.constant(subtracts, Width::predicate)};
+    const Slot sum = d.compute([](T x, T y, bool c) -> T { return x + y + c; }, sources);
     if (d.has("cc")) {
-      d.emit(subtracts ? lanewise([](T x, T y, bool c) { return x < y || (c && x == y); })
-                       : lanewise([](T x, T y, bool c) { return x > T(~y) || (c && x == T(~y)); }),
+      d.emit(lanewise([](T x, T y, bool c) { return x > T(~y) || (c && x == T(~y)); }),
              d.carry_flag(), sources);
     }
     d.copy(d.result(0, d.type()), sum, kWidthOf<T>);
@@ -144,33 +143,6 @@ uint32_t element(uint32_t word, int index, int bits, bool is_signed) {
                    : top >> (32 - bits);
 }
 
-/// The three sources, then which of the types at `first` and after it are signed, a bit each.
-Sources sources_with_signs(Decoder& d, int first) {
-  Sources sources = d.sources(Type::b32);
-  sources[3] = d.constant((ptx::is_signed(d.type(first)) ? 1 : 0) |
-                          (ptx::is_signed(d.type(first + 1)) ? 2 : 0));
-  return sources;
-}
-
-/// vabsdiff2 and vabsdiff4, which pack their differences, or add them to `sum`.
-template <int kBits>
-void decode_packed_difference(Decoder& d) {
-  const auto emit = [&]<bool kAdds>() {
-    const auto differences = [](uint32_t a, uint32_t b, uint32_t sum, uint32_t signs) {
-      uint32_t packed = 0;
-      for (int i = 0; i < 32 / kBits; ++i) {
-        const uint32_t distance = std::abs(static_cast<int32_t>(
-            element(a, i, kBits, (signs & 1) != 0) - element(b, i, kBits, (signs & 2) != 0)));
-        packed |= (distance & ((1U << kBits) - 1)) << (kBits * i);
-        sum += distance;
-      }
-      return kAdds ? sum : packed;
-    };
-    d.emit(lanewise(differences), d.result(0, Type::b32), sources_with_signs(d, 1));
-  };
-  d.instruction().has("add") ? emit.template operator()<true>() : emit.template operator()<false>();
-}
-
 /// dp4a and dp2a: the elements of `a` are 8 or 16 bits wide, those of `b` 8.
 template <int kBits, int kFirst>
 void decode_dot_product(Decoder& d) {
@@ -180,7 +152,10 @@ void decode_dot_product(Decoder& d) {
     }
     return sum;
   };
-  d.emit(lanewise(dot), d.result(0, Type::b32), sources_with_signs(d, 0));
+  Sources sources = d.sources(Type::b32);
+  sources[3] =
+      d.constant((ptx::is_signed(d.type(0)) ? 1 : 0) | (ptx::is_signed(d.type(1)) ? 2 : 0));
+  d.emit(lanewise(dot), d.result(0, Type::b32), sources);
 }
 
 void note_wide_division(const Op& op, Warp& warp) {
@@ -223,8 +198,6 @@ void decode_integer(Decoder& d) {
   const Opcode opcode = d.instruction().opcode;
   if (opcode <= Opcode::subc) return decode_sum(d);
   if (opcode <= Opcode::mad24 && opcode != Opcode::fma) return decode_product(d);
-  if (opcode == Opcode::vabsdiff2) return decode_packed_difference<16>(d);
-  if (opcode == Opcode::vabsdiff4) return decode_packed_difference<8>(d);
   if (opcode == Opcode::dp4a) return decode_dot_product<8, 0>(d);
   if (opcode == Opcode::dp2a) {
     return d.choice({"lo", "hi"}) == 0 ? decode_dot_product<16, 0>(d)

@@ -75,8 +75,14 @@ void pack(Warp& warp, const FragmentSlots& fragment, const Matrix& matrix) {
   }
 }
 
-void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const Matrix& a,
-                             const Matrix& b, Matrix& sums) {
+/// Some rows of A, all of B that they meet, and their sums.
+struct Operands {
+  int rows;
+  const double *a, *b;
+  double* sums;
+};
+
+void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const Operands& in) {
   const int depth = op.a.shape.columns;
   const int columns = op.b.shape.columns;
   const Type type = op.a.shape.type;
@@ -84,53 +90,78 @@ void multiply_on_tensor_core(const MatrixOp& op, const Machine& machine, const M
   const int most = op.site.instruction->opcode == Opcode::wmma ? 4 : depth;
   const int group =
       type == Type::tf32 ? std::clamp(machine.tensor_group / 2, 1, most) : machine.tensor_group;
-  const TensorCore core{op.a.shape.rows,
-                        columns,
-                        depth,
-                        group,
-                        machine.tensor_fraction_bits,
-                        op.d.shape.type == Type::f16};
+  const TensorCore core{
+      in.rows, columns, depth, group, machine.tensor_fraction_bits, op.d.shape.type == Type::f16};
   alignas(64) Matrix a_weights, b_weights;
   const SmallFloat format = format_of(type);
-  for (int i = 0; i < op.a.shape.rows * depth; ++i)
-    a_weights[i] = WeightedMatrix::weight(a[i], format);
-  for (int i = 0; i < depth * columns; ++i) b_weights[i] = WeightedMatrix::weight(b[i], format);
-  core.accumulate(sums.data(), {a.data(), a_weights.data()}, {b.data(), b_weights.data()});
+  for (int i = 0; i < in.rows * depth; ++i) a_weights[i] = WeightedMatrix::weight(in.a[i], format);
+  for (int i = 0; i < depth * columns; ++i) b_weights[i] = WeightedMatrix::weight(in.b[i], format);
+  core.accumulate(in.sums, {in.a, a_weights.data()}, {in.b, b_weights.data()});
 }
 
 /// FP64 is a chain of fused multiply-adds, and so, exactly, are the integer types.
-void multiply_in_order(const MatrixOp& op, const Matrix& a, const Matrix& b, Matrix& sums) {
+void multiply_in_order(const MatrixOp& op, const Operands& in) {
   const ptx::Instruction& instruction = *op.site.instruction;
   const int depth = op.a.shape.columns;
   const int columns = op.b.shape.columns;
   const bool counts_differences = instruction.has("xor");
-  for (int row = 0; row < op.a.shape.rows; ++row) {
+  for (int row = 0; row < in.rows; ++row) {
     for (int k = 0; k < depth; ++k) {
-      const double x = a[row * depth + k];
+      const double x = in.a[row * depth + k];
       for (int n = 0; n < columns; ++n) {
-        const double y = b[k * columns + n];
-        double& sum = sums[row * columns + n];
+        const double y = in.b[k * columns + n];
+        double& sum = in.sums[row * columns + n];
         sum = counts_differences ? sum + std::abs(x - y) : std::fma(x, y, sum);
       }
     }
   }
   if (!instruction.has("satfinite")) return;
-  for (int i = 0; i < op.a.shape.rows * columns; ++i)
-    sums[i] = std::clamp(sums[i], -0x1p31, 0x1p31 - 1);
+  for (int i = 0; i < in.rows * columns; ++i)
+    in.sums[i] = std::clamp(in.sums[i], -0x1p31, 0x1p31 - 1);
 }
 
+/// The row of B that an element of a sparse A meets. A row of A is chunks of four units, of which
+/// it stores two, and `metadata` has two bits for each to say which.
+int sparse_partner(const ptx::Fragment& a, const Lanes<uint32_t>& metadata, int selector, int row,
+                   int element) {
+  const int bits = ptx::bits_of(a.type);
+  const int unit_bits = bits >= 16 ? 16 : 8;
+  const int unit = element * bits / unit_bits;
+  const int lanes = a.columns * bits / unit_bits / 8;  // Of each four, those that hold metadata.
+  const int lane = bits >= 16 ? unit / 8 : unit / 16 * 2 + row / 8;
+  const int field = bits >= 16 ? unit % 8 + row / 8 * 8 : unit % 16;
+  const auto kept =
+      static_cast<int>(metadata[row % 8 * 4 + (selector * lanes + lane) % 4] >> 2 * field & 3);
+  return ((unit / 2 * 4 + kept) * unit_bits + element * bits % unit_bits) / bits;
+}
+
+/// A sparse product has its metadata and their selector as sources.
 void multiply(const Op& op, Warp& warp) {
   if (warp.active == 0) return;
   const MatrixOp& product = large_op<MatrixOp>(op, warp);
-  alignas(64) Matrix a, b, sums;
+  const ptx::Fragment& shape = product.a.shape;
+  alignas(64) Matrix a, b, sums, partners;
   unpack(warp, product.a, a);
   unpack(warp, product.b, b);
   unpack(warp, product.c, sums);
-  const Type type = product.a.shape.type;
-  if (ptx::is_float(type) && type != Type::f64) {
-    multiply_on_tensor_core(product, *warp.launch->machine, a, b, sums);
-  } else {
-    multiply_in_order(product, a, b, sums);
+
+  const bool is_sparse = product.b.shape.rows == 2 * shape.columns;
+  const bool is_quartered = shape.quarters != ptx::Fragment::Quarters::no;
+  const int rows = is_sparse ? 1 : is_quartered ? shape.rows / 4 : shape.rows;
+  const size_t depth = shape.columns;
+  const size_t columns = product.b.shape.columns;
+  for (int row = 0; row < shape.rows; row += rows) {
+    Operands operands{rows, &a[row * depth], b.data(), &sums[row * columns]};
+    if (is_quartered) operands.b += row / rows * depth * columns;
+    for (int k = 0; is_sparse && k < shape.columns; ++k) {
+      const int partner = sparse_partner(shape, {warp, op.sources[0]},
+                                         Lanes<int32_t>(warp, op.sources[1])[0] & 3, row, k);
+      std::copy_n(&b[partner * columns], columns, &partners[k * columns]);
+      operands.b = partners.data();
+    }
+    ptx::is_float(shape.type) && shape.type != Type::f64
+        ? multiply_on_tensor_core(product, *warp.launch->machine, operands)
+        : multiply_in_order(product, operands);
   }
   pack(warp, product.d, sums);
 }
@@ -158,8 +189,11 @@ void decode_matrix_product(Decoder& d) {
   op.c = FragmentSlots::read(d, product->c, product->a.registers + product->b.registers);
   op.d = FragmentSlots::written(d, product->d);
   op.site.instruction = &d.instruction();
+  Sources sparsity{};
+  for (size_t i = 0; product->is_sparse && i < 2; ++i)
+    sparsity[i] = d.source(d.instruction().src.size() - 2 + i, Type::b32);
   const RoundingScope rounding(d);
-  d.emit(vectorised<multiply>(), 0, {}, d.keep(std::move(op)));
+  d.emit(vectorised<multiply>(), 0, sparsity, d.keep(std::move(op)));
 }
 
 }  // namespace warpsim::exec

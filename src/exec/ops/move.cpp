@@ -76,17 +76,25 @@ void decode_packing(Decoder& d) {
   });
 }
 
+/// The two vectors may name the same registers in another order.
+void decode_vector_move(Decoder& d) {
+  const Width width = width_of(d.type());
+  std::vector<Slot> values;
+  for (size_t i = 0; i < d.instruction().src.size(); ++i)
+    d.copy(values.emplace_back(d.temporary(width)), d.source(i, d.type()), width);
+  for (size_t i = 0; i < values.size(); ++i) d.copy(d.result(i, d.type()), values[i], width);
+}
+
 void decode_plain_move(Decoder& d) {
   const ptx::Instruction& move = d.instruction();
   if (move.dst.size() != move.src.size()) return decode_packing(d);
-  for (size_t i = 0; i < move.dst.size(); ++i) {
-    const size_t first_op = d.program().ops.size();
-    const Slot from = d.source(i, d.type());
-    if (move.src[i].is_special() && d.program().ops.size() > first_op) {
-      d.program().ops.back().result = d.result(i, d.type());  // Read it straight into place.
-    } else {
-      d.copy(d.result(i, d.type()), from, width_of(d.type()));
-    }
+  if (move.dst.size() > 1) return decode_vector_move(d);
+  const size_t first_op = d.program().ops.size();
+  const Slot from = d.source(0, d.type());
+  if (move.src[0].is_special() && d.program().ops.size() > first_op) {
+    d.program().ops.back().result = d.result(0, d.type());  // Read it straight into place.
+  } else {
+    d.copy(d.result(0, d.type()), from, width_of(d.type()));
   }
 }
 
@@ -137,8 +145,9 @@ void decode_move(Decoder& d) {
           }),
           d.result(0, Type::pred),
           {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(d.instruction().space))});
-    default:  // A cache policy is only a hint.
+    case Opcode::createpolicy:
       return d.copy(d.result(0, Type::b64), d.constant(0, Width::wide), Width::wide);
+    default: return;  // Hints to the cache and to profilers change no value.
   }
 }
 
