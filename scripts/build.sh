@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install_packages.sh build-essential cmake ninja-build pkg-config python3 catch2 \
-  libboost1.81-dev libcli11-dev libelf-dev libfmt-dev liblz4-dev libtbb-dev libyaml-cpp-dev \
+scripts/install_packages.sh build-essential cmake ninja-build pkg-config python3 python3-numpy \
+  catch2 libboost1.81-dev libcli11-dev libelf-dev libfmt-dev liblz4-dev libtbb-dev libyaml-cpp-dev \
   libzstd-dev nlohmann-json3-dev
 cmake -S . -B build -G Ninja "$@"
 cmake --build build --parallel "$(nproc)"

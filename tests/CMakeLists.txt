@@ -20,11 +20,24 @@ foreach(vectors widest avx2 portable)
   set_tests_properties(conformance_${vectors} PROPERTIES ENVIRONMENT WARPSIM_VECTORS=${vectors})
 endforeach()
 
+# The system's NumPy package serves only the system's Python, which may not be the first on PATH.
+set(python_with_numpy "")
+foreach(python ${Python3_EXECUTABLE} /usr/bin/python3)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status ERROR_QUIET)
+  if(status EQUAL 0)
+    set(python_with_numpy ${python})
+    break()
+  endif()
+endforeach()
+if(NOT python_with_numpy)
+  message(FATAL_ERROR "The tests need NumPy. Install python3-numpy, or pass -DWARPSIM_TESTS=OFF.")
+endif()
+
 # These use the program as its users do. Those that need nvcc or ../shared skip without it.
 file(GLOB scripts CONFIGURE_DEPENDS command_line/test_*.py)
 foreach(script ${scripts})
   cmake_path(GET script STEM name)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+  add_test(NAME ${name} COMMAND ${python_with_numpy} -B -m unittest -v ${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command_line)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT WARPSIM=$<TARGET_FILE:warpsim>
     SKIP_REGULAR_EXPRESSION "OK \\(skipped")
