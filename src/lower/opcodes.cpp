@@ -27,7 +27,7 @@ Family family_of(std::string_view mnemonic) {
     add(wide_conversion, "I2F.64 F2I.64 F2F.64 FRND.64");
     add(tensor, "HMMA IMMA BMMA DMMA");
     add(memory, "LD LDG LDS LDL LDSM LDGSTS ST STG STS STL ATOM ATOMG ATOMS RED CCTL");
-    add(memory, "TEX SULD SUST SHFL MOVM MATCH REDUX");
+    add(memory, "TEX TLD4 SULD SUST SHFL MOVM MATCH REDUX");
     add(special_register, "S2R LDC");
     add(uniform, "ULDC");
     add(control, "BRA BRX CALL RET EXIT BSSY BSYNC WARPSYNC BAR MEMBAR NANOSLEEP LDGDEPBAR DEPBAR");

@@ -113,18 +113,18 @@ void Selector::select_memory() {
           !instruction.has("L1");
       break;
     case Opcode::tex:
+    case Opcode::tld4:
     case Opcode::suld:
     case Opcode::sust: {
       // Only the first texel's address is traced, and its size is not known here.
       const bool stores = instruction.opcode == Opcode::sust;
-      AccessFlags& flags = emit_access(stores                              ? "SUST"
-                                       : instruction.opcode == Opcode::tex ? "TEX"
-                                                                           : "SULD",
-                                       stores ? Action::store : Action::load, stores ? bytes : 1,
-                                       results(), sources())
+      constexpr std::array kNames{"TEX", "TLD4", "SULD", "SUST"};
+      const int index = static_cast<int>(instruction.opcode) - static_cast<int>(Opcode::tex);
+      AccessFlags& flags = emit_access(kNames[index], stores ? Action::store : Action::load,
+                                       stores ? bytes : 1, results(), sources())
                                .op.flags;
       flags.uses_texture_unit = true;
-      flags.read_only = instruction.opcode == Opcode::tex;
+      flags.read_only = instruction.opcode <= Opcode::tld4;
       break;
     }
     case Opcode::ldmatrix: emit_access("LDSM", Action::load, 16, results(), sources()); break;

@@ -32,6 +32,7 @@ bool Instruction::accesses_memory() const {
     case st:
     case prefetch:
     case tex:
+    case tld4:
     case suld:
     case sust:
     case atom:

@@ -84,7 +84,8 @@ namespace warpsim::ptx {
   X(ldu, "ldu", 2, 2, 50, "v2 v4") \
   X(st, "st", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 wb cg cs wt") \
   X(prefetch, "prefetch", 1, 1, 50, "L1 L2 L2::evict_last L2::evict_normal") \
-  X(tex, "tex", 2, 3, 50, "1d 2d 3d a1d a2d v4 level base") \
+  X(tex, "tex", 2, 6, 50, "1d 2d 3d a1d a2d cube acube v4 base level grad") \
+  X(tld4, "tld4", 2, 4, 50, "r g b a 2d a2d v4") \
   X(suld, "suld", 2, 2, 50, "b 1d 2d 3d a1d a2d v2 v4 ca cg cs cv trap clamp zero") \
   X(sust, "sust", 2, 2, 50, "b 1d 2d 3d a1d a2d v2 v4 wb cg cs wt trap clamp zero") \
   X(atom, "atom", 3, 4, 50, WARPSIM_ORDERING WARPSIM_UPDATE "exch cas") \

@@ -1,158 +1,79 @@
-// Texture fetches and surface accesses, after the "Texture Fetching" appendix of the CUDA C++
-// Programming Guide. The trace gets the address of each lane's first texel.
-
-#include "exec/texture.hpp"
+// Texture fetches and surface accesses. The trace gets the address of each lane's first texel.
 
 #include <cstring>
 
 #include "base/error.hpp"
-#include "exec/ops/access.hpp"
-#include "exec/small_float.hpp"
+#include "exec/ops/sampler.hpp"
 
 namespace warpsim::exec {
 namespace {
 
-using Border = Texture::Border;
-using Position = std::array<int64_t, 3>;
-using Texel = std::array<uint32_t, 4>;
+using Position = Sampler::Position;
+using Vector = Sampler::Vector;
 
-/// The weights of linear filtering have eight fraction bits.
-constexpr double kWeightSteps = 256;
-constexpr int64_t kOutside = -1;
-
-/// One lane's view of a texture.
-class Sampler {
- public:
-  Sampler(Warp& warp, int lane, const AccessSite& site, uint64_t handle)
-      : warp_(warp), lane_(lane), site_(site) {
-    const Allocation* allocation = warp.launch->memory->find(handle);
-    if (allocation == nullptr || allocation->address != handle ||
-        allocation->size != sizeof texture) {
-      fail("{}: {:#x} is not a texture or surface object", place(), handle);
-    }
-    std::memcpy(&texture, allocation->data, sizeof texture);
-  }
-
-  std::string place() const { return place_of(warp_, lane_, *site_.instruction); }
-
-  /// The x position is in bytes.
-  std::byte* bytes_at(const Position& at, uint64_t count) {
-    const uint64_t address =
-        texture.address + at[0] + at[1] * texture.row_bytes + at[2] * texture.slice_bytes;
-    if (first_address == 0) first_address = address;
-    return locate_lane(warp_, lane_, site_, address, count);
-  }
-
-  Texel fetch(Position at) {
-    Texel texel{};
-    for (size_t axis = 0; axis < at.size(); ++axis) {
-      if ((at[axis] = inside(at[axis], axis)) == kOutside)
-        return std::bit_cast<Texel>(texture.border_colour);
-    }
-    at[0] *= texture.texel_bytes();
-    const std::byte* data = bytes_at(at, texture.texel_bytes());
-    for (int i = 0; i < texture.channels; ++i, data += texture.channel_bytes)
-      texel[i] = channel(data);
-    return texel;
-  }
-
-  /// Filters along the first `axes` axes; `at` already holds any layer.
-  Texel sample(const std::array<float, 3>& coordinates, int axes, Position at) {
-    std::array<double, 3> weights{};
-    for (int axis = 0; axis < axes; ++axis) {
-      double x = coordinates[axis] *
-                 (texture.normalises_coordinates ? static_cast<double>(texture.extent[axis]) : 1.0);
-      x = std::isnan(x) ? 0 : std::clamp(x, -0x1p40, 0x1p40);
-      if (texture.interpolates) x = std::floor((x - 0.5) * kWeightSteps + 0.5) / kWeightSteps;
-      at[axis] = static_cast<int64_t>(std::floor(x));
-      weights[axis] = x - std::floor(x);
-    }
-    if (!texture.interpolates) return fetch(at);
-    std::array<double, 4> sums{};
-    for (int corner = 0; corner < 1 << axes; ++corner) {
-      Position neighbour = at;
-      double weight = 1;
-      for (int axis = 0; axis < axes; ++axis) {
-        neighbour[axis] += corner >> axis & 1;
-        weight *= (corner >> axis & 1) != 0 ? weights[axis] : 1 - weights[axis];
-      }
-      const Texel texel = weight > 0 ? fetch(neighbour) : Texel{};
-      for (size_t i = 0; i < sums.size(); ++i) sums[i] += weight * std::bit_cast<float>(texel[i]);
-    }
-    Texel result;
-    std::ranges::transform(sums, result.begin(), [](double sum) {
-      return std::bit_cast<uint32_t>(static_cast<float>(sum));
-    });
-    return result;
-  }
-
-  Texture texture;
-  uint64_t first_address = 0;
-
- private:
-  int64_t inside(int64_t index, size_t axis) const {
-    const int64_t size = texture.extent[axis];
-    if (index >= 0 && index < size) return index;
-    const Border border = texture.border[axis];
-    if (border == Border::colour) return kOutside;
-    if (border == Border::clamp || !texture.normalises_coordinates)
-      return std::clamp<int64_t>(index, 0, size - 1);
-    const int64_t turned = (index % (2 * size) + 2 * size) % (2 * size);
-    return turned < size ? turned : border == Border::wrap ? turned - size : 2 * size - 1 - turned;
-  }
-
-  uint32_t channel(const std::byte* data) const {
-    uint32_t bits = 0;
-    std::memcpy(&bits, data, texture.channel_bytes);
-    if (texture.channel_bytes == 4) return bits;
-    const auto as_word = [](double value) {
-      return std::bit_cast<uint32_t>(static_cast<float>(value));
-    };
-    if (texture.element == Texture::Element::floating) return as_word(kHalf.decode(bits));
-    const int spare = 32 - 8 * texture.channel_bytes;
-    const bool is_signed = texture.element == Texture::Element::signed_integer;
-    const int32_t value =
-        is_signed ? static_cast<int32_t>(bits << spare) >> spare : static_cast<int32_t>(bits);
-    const double largest = ~0U >> (spare + (is_signed ? 1 : 0));
-    return texture.normalises_values ? as_word(std::max(value / largest, -1.0)) : value;
-  }
-
-  Warp& warp_;
-  int lane_;
-  const AccessSite& site_;
+struct Geometry {
+  size_t axes;
+  bool is_layered = false, is_cube = false;
 };
+
+/// PTX pads a vector of three to four.
+size_t padded(size_t count) { return count == 3 ? 4 : count; }
+
+Vector vector_in(Warp& warp, int lane, const std::vector<Slot>& slots) {
+  Vector vector{};
+  for (size_t i = 0; i < slots.size(); ++i) vector[i] = Lanes<float>(warp, slots[i])[lane];
+  return vector;
+}
 
 class TextureOp : public LargeOp {
  public:
   AccessSite site{};
   Slot handle = 0;
-  std::optional<Slot> layer;
+  std::optional<Slot> layer, level;
   std::vector<Slot> coordinates, data;
-  bool has_float_coordinates = false;
+  std::array<std::vector<Slot>, 2> gradients;
+  std::optional<int> gathered_channel;
+  bool is_surface = false, is_cube = false, has_float_coordinates = false;
   int element_bytes = 4;
 
   void run_lane(Warp& warp, int lane, Sampler& sampler) const {
-    Position at{};
-    if (layer)
-      at[2] = std::min<int64_t>(Lanes<uint32_t>(warp, *layer)[lane], sampler.texture.extent[2] - 1);
-    std::array<float, 3> reals{};
-    for (size_t axis = 0; axis < coordinates.size(); ++axis) {
+    Position at{0, 0, first_layer(warp, lane, sampler.texture())};
+    for (size_t axis = 0; !has_float_coordinates && axis < coordinates.size(); ++axis)
       at[axis] = Lanes<int32_t>(warp, coordinates[axis])[lane];
-      reals[axis] = Lanes<float>(warp, coordinates[axis])[lane];
-    }
-    if (site.instruction->opcode != Opcode::tex) return access_surface(warp, lane, sampler, at);
-    const Texel texel = has_float_coordinates
-                            ? sampler.sample(reals, static_cast<int>(coordinates.size()), at)
-                            : sampler.fetch(at);
+    if (is_surface) return access_surface(warp, lane, sampler, at);
+    const Sampler::Texel texel =
+        has_float_coordinates ? sample(warp, lane, sampler, at[2]) : sampler.fetch(at);
     for (size_t i = 0; i < data.size(); ++i) warp.at<uint32_t>(data[i])[lane] = texel[i];
   }
 
  private:
+  int64_t first_layer(Warp& warp, int lane, const Texture& texture) const {
+    if (!layer) return 0;
+    const int64_t index = Lanes<uint32_t>(warp, *layer)[lane];
+    const int64_t faces = is_cube ? Texture::kCubeFaces : 1;
+    return std::min(index, texture.levels[0].extent[2] / faces - 1) * faces;
+  }
+
+  Sampler::Texel sample(Warp& warp, int lane, Sampler& sampler, int64_t slice) const {
+    Sampler::Point point{vector_in(warp, lane, coordinates), static_cast<int>(coordinates.size()),
+                         slice};
+    std::array steps{vector_in(warp, lane, gradients[0]), vector_in(warp, lane, gradients[1])};
+    if (is_cube) {
+      const CubeFace face(point.coordinates);
+      point = {face.coordinates(), 2, slice + face.index()};
+      for (Vector& step : steps) step = face.gradient(step);
+    }
+    if (gathered_channel) return sampler.gather(point, *gathered_channel);
+    if (!gradients[0].empty()) return sampler.sample(point, sampler.level_for(steps, point.axes));
+    return sampler.sample(point,
+                          level ? std::optional(Lanes<float>(warp, *level)[lane]) : std::nullopt);
+  }
+
   void access_surface(Warp& warp, int lane, Sampler& sampler, Position at) const {
     const int64_t bytes = element_bytes * std::ssize(data);
-    const Texture& surface = sampler.texture;
-    const Position last{int64_t{surface.extent[0]} * surface.texel_bytes() - bytes,
-                        surface.extent[1] - 1, surface.extent[2] - 1};
+    const auto [width, height, depth] = sampler.texture().levels[0].extent;
+    const Position last{int64_t{width} * sampler.texture().texel_bytes() - bytes, height - 1,
+                        depth - 1};
     const Position wanted = at;
     for (size_t axis = 0; axis < at.size(); ++axis)
       at[axis] = std::max<int64_t>(std::min(at[axis], last[axis]), 0);
@@ -182,31 +103,57 @@ void run_texture_op(const Op& op, Warp& warp) {
   for (const int lane : SetBits(warp.active)) {
     sampler.emplace(warp, lane, operands.site, Lanes<uint64_t>(warp, operands.handle)[lane]);
     operands.run_lane(warp, lane, *sampler);
-    addresses[lane] = sampler->first_address;
+    addresses[lane] = sampler->first_address();
     lanes |= static_cast<LaneMask>(addresses[lane] != 0) << lane;
   }
   warp.trace.addresses(Space::global, lanes, addresses);
 }
 
+/// Reads the operands that choose a mipmap level, from `next` on. No others may follow them.
+void decode_level(Decoder& d, TextureOp& op, size_t next) {
+  if ((d.has("level") || d.has("grad")) && !op.has_float_coordinates)
+    d.refuse("chooses a mipmap level with integer coordinates, which is not supported");
+  if (d.has("level")) op.level = d.source(next++, Type::f32);
+  if (d.has("grad")) {
+    for (std::vector<Slot>& gradient : op.gradients) {
+      for (size_t axis = 0; axis < op.coordinates.size(); ++axis)
+        gradient.push_back(d.source(next + axis, Type::f32));
+      next += padded(gradient.size());
+    }
+  }
+  if (d.instruction().src.size() > next)
+    d.refuse("has an offset, depth-compare or sampler operand, which is not supported");
+}
+
 }  // namespace
 
 void decode_texture(Decoder& d) {
+  constexpr std::array<Geometry, 7> kGeometries{
+      {{1}, {2}, {3}, {1, true}, {2, true}, {3, false, true}, {3, true, true}}};
+  const Geometry geometry =
+      kGeometries[d.choice({"1d", "2d", "3d", "a1d", "a2d", "cube", "acube"})];
   const ptx::Instruction& instruction = d.instruction();
-  const bool is_fetch = instruction.opcode == Opcode::tex;
-  const uint32_t geometry = d.choice({"1d", "2d", "3d", "a1d", "a2d"});
-  if (is_fetch && ptx::bits_of(d.type()) != 32) d.refuse();
 
   TextureOp op;
   op.site = {&instruction, Space::global, 0, 1, instruction.writes_memory()};
-  op.has_float_coordinates = d.type(1) == Type::f32;
+  op.is_surface = instruction.opcode >= Opcode::suld;
+  op.is_cube = geometry.is_cube;
+  op.has_float_coordinates = !op.is_surface && d.type(1) == Type::f32;
   op.element_bytes = ptx::bytes_of(d.type());
+  if (instruction.opcode == Opcode::tld4) op.gathered_channel = d.choice({"r", "g", "b", "a"});
+  if (!op.is_surface && op.element_bytes != 4) d.refuse();
+  if ((op.is_cube || op.gathered_channel) && !op.has_float_coordinates) d.refuse();
+
   op.handle = d.source(0, Type::u64);
   size_t next = 1;
-  if (geometry > 2) op.layer = d.source(next++, Type::u32);
-  for (uint32_t axis = 0; axis <= geometry % 3; ++axis)
+  if (geometry.is_layered) op.layer = d.source(next++, Type::u32);
+  for (size_t axis = 0; axis < geometry.axes; ++axis)
     op.coordinates.push_back(d.source(next++, op.has_float_coordinates ? Type::f32 : Type::s32));
-  // There are no mipmaps, so a level of detail changes nothing.
+  if (!op.is_surface) decode_level(d, op, 1 + padded(next - 1));
+
   const size_t count = instruction.vector_size();
+  if (!op.is_surface && instruction.dst.size() == count + 1)
+    d.refuse("asks whether a sparse texture is resident, which is not supported");
   if (!op.site.writes && instruction.dst.size() != count) d.refuse();
   for (size_t i = 0; i < count; ++i) {
     op.data.push_back(op.site.writes ? d.source(instruction.src.size() - count + i, d.type())
