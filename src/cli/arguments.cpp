@@ -120,7 +120,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   app.add_subcommand("reference", "Print a table of the manual, as Markdown")
       ->add_option("topic", arguments.topic)
       ->required()
-      ->check(CLI::IsMember({"keys", "counters", "ptx"}));
+      ->check(CLI::IsMember({"keys", "counters", "ptx", "cuda"}));
 
   try {
     app.parse(static_cast<int>(separator - argv), argv);

@@ -5,6 +5,7 @@
 #include "cli/arguments.hpp"
 #include "config/profile_file.hpp"
 #include "config/quantity.hpp"
+#include "cuda/host/call_reference.hpp"
 #include "exec/program.hpp"
 #include "launch/launch_file.hpp"
 #include "lower/lower.hpp"
@@ -177,7 +178,9 @@ int print_lowered(const Arguments& arguments) {
 int print_reference(const Arguments& arguments) {
   fmt::print("{}", arguments.topic == "keys"       ? config::key_reference()
                    : arguments.topic == "counters" ? report::counter_reference()
-                                                   : ptx::opcode_reference());
+                   : arguments.topic == "cuda"
+                       ? cuda::call_reference(installation() / "lib/warpsim")
+                       : ptx::opcode_reference());
   return 0;
 }
 

@@ -1,5 +1,7 @@
 """CUDA sources and executables, through the stand-in runtime."""
 
+import subprocess
+
 from harness import ROOT, Case, needs_nvcc
 
 PROGRAMS = ROOT / "tests/programs"
@@ -51,6 +53,34 @@ class CudaPrograms(Case):
     def test_textures_and_surfaces(self):
         self.passes("textures")
 
+    def test_gathers_cube_maps_and_mipmaps(self):
+        self.passes("texture_shapes", "--nvcc-flags=--extended-lambda")
+
+    def test_graphs(self):
+        self.passes("graphs", "--nvcc-flags=--default-stream per-thread")
+
+    def test_pools_and_attributes_with_a_note_for_each_hint(self):
+        printed = self.passes("resources", "--gpus", "2")
+        self.assertIn("L2 policies", printed)
+        self.assertIn("cache preferences", printed)
+
+    def test_a_closed_library_is_refused_only_when_it_is_called(self):
+        source = """
+            #include <cublas_v2.h>
+            __global__ void nothing() {}
+            int main(int count, char**) {
+              nothing<<<1, 1>>>();
+              cublasHandle_t handle;
+              return count > 1 ? cublasCreate(&handle) : 0;
+            }
+        """
+        try:
+            program = self.nvcc(self.write("blas.cu", source), "-cudart=shared", "-lcublas")
+        except subprocess.CalledProcessError:
+            self.skipTest("the toolkit lacks cuBLAS")
+        self.assertEqual(len(self.results(program)["kernels"]), 1)
+        self.refuses(["run", program, "--", "call"], "cublasCreate", "without PTX")
+
     def test_nvrtc_and_the_driver_api(self):
         self.passes("driver_api", "--nvcc-flags=-lnvrtc -lcuda")
 
@@ -98,3 +128,21 @@ class CudaPrograms(Case):
             "sweep", program, "--vary", "l2.size=1MiB,2MiB", "--vary", "sm.count=1,2", "--out", "."
         )
         self.assertEqual(self.read("results.csv").count(b",store,"), 4)
+
+
+class TextureOperands(Case):
+    def test_those_that_nvcc_never_emits_are_refused(self):
+        self.write("k.yaml", "{ptx: k.ptx, launches: [{kernel: k, grid: 1, block: 1}]}")
+        for mnemonic, rest, phrase in [
+            ("tex.2d", ", [t, {f, f}], {1, 1}", "offset"),
+            ("tex.level.3d", ", [t, {f, f, f, f}], f, {1, 1, 1, 0}", "offset"),
+            ("tld4.r.2d", ", [t, {f, f}], f", "depth-compare"),
+            ("tex.2d", "|p, [t, {f, f}]", "sparse"),
+        ]:
+            self.write(
+                "k.ptx",
+                ".version 7.1\n.target sm_80\n.address_size 64\n.entry k() {\n"
+                ".reg .f32 f; .reg .u64 t; .reg .pred p;\n"
+                f"{mnemonic}.v4.f32.f32 {{f, f, f, f}}{rest};\n}}\n",
+            )
+            self.refuses(["run", "k.yaml"], mnemonic, phrase)

@@ -186,7 +186,12 @@ class Lowering(Case):
 
 class Manual(Case):
     def test_generated_tables_are_current(self):
-        for topic, page in [("keys", "profile-keys"), ("counters", "results"), ("ptx", "support")]:
+        for topic, page in [
+            ("keys", "profile-keys"),
+            ("counters", "results"),
+            ("ptx", "support"),
+            ("cuda", "support"),
+        ]:
             self.assertIn(
                 self.warpsim("reference", topic), (ROOT / "docs" / f"{page}.md").read_text()
             )

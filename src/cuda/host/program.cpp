@@ -29,8 +29,8 @@ void check_linkage(const Program& program) {
       fail("{} needs {}; warpsim runs programs built with CUDA 12 or 13", program.shown_as,
            library);
     }
-    for (const std::string_view closed :
-         words_of("libcublas libcudnn libcufft libcusparse libcusolver libcurand libnccl libnpp")) {
+    // The runtime refuses other closed libraries when they are asked for a handle. These have none.
+    for (const std::string_view closed : words_of("libcufftw libnpp")) {
       if (!library.starts_with(closed)) continue;
       fail(
           "{} uses {}, whose kernels come without PTX, so they cannot be simulated; use kernels "

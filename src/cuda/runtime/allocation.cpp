@@ -2,6 +2,7 @@
 
 #include "cuda/runtime/api.hpp"
 #include "cuda/runtime/copies.hpp"
+#include "cuda/runtime/pools.hpp"
 
 namespace warpsim::cuda {
 namespace {
@@ -16,6 +17,12 @@ struct PointerAttributes {
   void* device_pointer;
   void* host_pointer;
 };
+
+/// The flags that host memory was pinned with, by its first byte.
+std::map<const void*, unsigned>& host_flags() {
+  static std::map<const void*, unsigned> table;
+  return table;
+}
 
 Status allocate(void** out, size_t bytes, Kind kind) {
   return call([&](Runtime& runtime) {
@@ -38,6 +45,7 @@ Status release(const void* pointer, bool is_pinned) {
     require(allocation != nullptr && (allocation->kind == Kind::pinned) == is_pinned);
     runtime.session.synchronize();
     require(runtime.session.memory().release(address_of(pointer)));
+    return_to_pool(address_of(pointer));
   });
 }
 
@@ -60,22 +68,17 @@ void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
 WARPSIM_API Status cudaMalloc(void** out, size_t bytes) {
   return allocate(out, bytes, Kind::device);
 }
-WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) {
-  return allocate(out, bytes, Kind::pinned);
+WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned flags) {
+  const Status status = allocate(out, bytes, Kind::pinned);
+  if (status != Status::success) return status;
+  return call([&](Runtime&) { host_flags()[*out] = flags; });
 }
-WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned /*flags*/) {
-  return cudaMallocHost(out, bytes);
-}
+WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) { return cudaHostAlloc(out, bytes, 0); }
 WARPSIM_API Status cudaMallocManaged(void** out, size_t bytes, unsigned /*flags*/) {
   return allocate(out, bytes, Kind::managed);
 }
 WARPSIM_API Status cudaFree(void* pointer) { return release(pointer, false); }
 WARPSIM_API Status cudaFreeHost(void* pointer) { return release(pointer, true); }
-
-WARPSIM_API Status cudaMallocAsync(void** out, size_t bytes, void* /*stream*/) {
-  return cudaMalloc(out, bytes);
-}
-WARPSIM_ALIAS(cudaMallocAsync, _ptsz);
 
 WARPSIM_API Status cudaFreeAsync(void* pointer, void* stream) {
   bool in_graph = false;  // A graph may use the memory on every launch, so it keeps it.
@@ -95,13 +98,14 @@ WARPSIM_API Status cudaMalloc3D(PitchedPointer* out, Extent extent) {
   return cudaMallocPitch(&out->pointer, &out->pitch, extent.width, extent.height * extent.depth);
 }
 
-WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned /*flags*/) {
+WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
   return call([&](Runtime& runtime) {
     require(pointer != nullptr && bytes > 0);
     require(mapping_of(runtime, pointer) == nullptr, Status::already_registered);
     require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered,
                                               pointer) != nullptr,
             Status::out_of_memory);
+    host_flags()[pointer] = flags;
   });
 }
 
@@ -119,6 +123,15 @@ WARPSIM_API Status cudaHostGetDevicePointer(void** out, void* pointer, unsigned 
     const exec::Allocation* mapping = mapping_of(runtime, pointer);
     require(mapping != nullptr);
     give(out, device_pointer(*mapping, pointer));
+  });
+}
+
+WARPSIM_API Status cudaHostGetFlags(unsigned* flags, void* pointer) {
+  constexpr unsigned kMapped = 2;  // With unified addressing, all pinned memory is.
+  return call([&](Runtime& runtime) {
+    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    require(mapping != nullptr && mapping->kind != Kind::managed);
+    give(flags, host_flags()[mapping->data] | kMapped);
   });
 }
 

@@ -13,6 +13,12 @@
 #define WARPSIM_ALIAS(function, suffix) \
   WARPSIM_API [[gnu::alias(#function)]] decltype(function) function##suffix
 
+/// Makes `name` stand for one function in CUDA 12 programs, and for another in CUDA 13 programs.
+#define WARPSIM_BY_TOOLKIT(name, in_12, in_13) \
+  asm(".symver " #in_12 ", " #name             \
+      "@libcudart.so.12\n"                     \
+      ".symver " #in_13 ", " #name "@@libcudart.so.13")
+
 namespace warpsim::cuda {
 
 /// Makes the current call return `status` unless `condition` holds.
@@ -25,6 +31,19 @@ template <typename T, typename Value>
 void give(T* out, const Value& value) {
   require(out != nullptr);
   *out = static_cast<T>(value);
+}
+
+/// The same for a result that the program need not ask for.
+template <typename T, typename Value>
+void offer(T* out, const Value& value) {
+  if (out != nullptr) give(out, value);
+}
+
+/// An argument that the program passed by pointer.
+template <typename T>
+const T& given(const T* argument) {
+  require(argument != nullptr);
+  return *argument;
 }
 
 std::recursive_mutex& api_mutex();
@@ -43,6 +62,20 @@ Status call(Body&& body) noexcept {
   } catch (...) {
     return last_error() = handle_exception();
   }
+}
+
+/// A driver call that fails leaves the runtime's last error as it was.
+template <typename Function, typename... Arguments>
+Status forward(Function function, Arguments... arguments) {
+  const Status kept = last_error();
+  const Status status = function(arguments...);
+  last_error() = kept;
+  return status;
+}
+
+template <typename Body>
+Status driver_call(const Body& body) {
+  return forward([&] { return call(body); });
 }
 
 /// For calls that only give hints, or set up things that make no difference here.

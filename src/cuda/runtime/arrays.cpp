@@ -3,6 +3,7 @@
 #include "cuda/runtime/arrays.hpp"
 
 #include "cuda/runtime/api.hpp"
+#include "exec/texture.hpp"
 
 namespace warpsim::cuda {
 namespace {
@@ -14,40 +15,41 @@ Handles<Array>& arrays() {
   return table;
 }
 
-/// `x` is in bytes.
-Status copy_rows(const void* handle, size_t x, size_t y, const PitchedPointer& other,
-                 const Extent& extent, bool writes, void* stream, bool blocks) {
-  PitchedPointer inside;
-  const Status status = call([&](Runtime&) {
-    inside = array(handle).memory;
-    require(x + extent.width <= inside.width && y + extent.height <= inside.height);
-    inside.pointer = pointer_to(address_of(inside.pointer) + y * inside.pitch + x);
-  });
-  if (status != Status::success) return status;
-  return copy(writes ? inside : other, writes ? other : inside, extent, Direction::any, stream,
-              blocks);
+Handles<MipmappedArray>& mipmapped_arrays() {
+  static Handles<MipmappedArray> table;
+  return table;
 }
 
-/// The older calls count bytes, which may run over many rows.
-Status copy_bytes(const void* handle, size_t x, size_t y, const void* other, size_t bytes,
-                  bool writes) {
-  size_t row = 1;
-  Status status = call([&](Runtime&) { require(x < (row = array(handle).memory.width)); });
-  while (bytes > 0 && status == Status::success) {
-    const Extent piece =
-        x == 0 && bytes >= row ? Extent{row, bytes / row} : Extent{std::min(bytes, row - x)};
-    status =
-        copy_rows(handle, std::exchange(x, 0), y, linear(other, row), piece, writes, nullptr, true);
-    other = pointer_to(address_of(other) + piece.width * piece.height);
-    bytes -= piece.width * piece.height;
-    y += piece.height;
+Array* allocate_array(Runtime& runtime, const ChannelFormat& format, Extent extent,
+                      unsigned flags) {
+  constexpr size_t kFaces = exec::Texture::kCubeFaces;
+  require(extent.width > 0);
+  if ((flags & Array::kCubemap) != 0) {
+    require(extent.width == extent.height && extent.depth > 0 &&
+            ((flags & Array::kLayered) != 0 ? extent.depth % kFaces == 0 : extent.depth == kFaces));
   }
-  return status;
+  Array made{format, extent, flags};
+  require(std::has_single_bit(made.element_bytes()), Status::invalid_channel_descriptor);
+  const size_t row = extent.width * made.element_bytes();
+  made.memory = {nullptr, round_up(row, kRowAlignment), row, std::max<size_t>(extent.height, 1)};
+  const exec::Allocation* allocation = runtime.session.memory().allocate(
+      Runtime::device(), made.memory.pitch * made.memory.height * std::max<size_t>(extent.depth, 1),
+      "a CUDA array");
+  require(allocation != nullptr, Status::out_of_memory);
+  made.memory.pointer = pointer_to(allocation->address);
+  return arrays().add(made);
+}
+
+void release_array(Runtime& runtime, const Array* handle) {
+  runtime.session.synchronize();
+  runtime.session.memory().release(address_of(array(handle).memory.pointer));
+  arrays().remove(handle);
 }
 
 }  // namespace
 
 const Array& array(const void* handle) { return arrays()[handle]; }
+const MipmappedArray& mipmapped_array(const void* handle) { return mipmapped_arrays()[handle]; }
 
 WARPSIM_API ChannelFormat cudaCreateChannelDesc(int x, int y, int z, int w,
                                                 ChannelFormat::Kind kind) {
@@ -56,19 +58,8 @@ WARPSIM_API ChannelFormat cudaCreateChannelDesc(int x, int y, int z, int w,
 
 WARPSIM_API Status cudaMalloc3DArray(Array** out, const ChannelFormat* format, Extent extent,
                                      unsigned flags) {
-  return call([&](Runtime& runtime) {
-    require(format != nullptr && extent.width > 0);
-    Array made{*format, extent, flags};
-    require(std::has_single_bit(made.element_bytes()), Status::invalid_channel_descriptor);
-    const size_t row = extent.width * made.element_bytes();
-    made.memory = {nullptr, round_up(row, kRowAlignment), row, std::max<size_t>(extent.height, 1)};
-    const exec::Allocation* allocation = runtime.session.memory().allocate(
-        Runtime::device(),
-        made.memory.pitch * made.memory.height * std::max<size_t>(extent.depth, 1), "a CUDA array");
-    require(allocation != nullptr, Status::out_of_memory);
-    made.memory.pointer = pointer_to(allocation->address);
-    give(out, arrays().add(made));
-  });
+  return call(
+      [&](Runtime& runtime) { give(out, allocate_array(runtime, given(format), extent, flags)); });
 }
 
 WARPSIM_API Status cudaMallocArray(Array** out, const ChannelFormat* format, size_t width,
@@ -79,9 +70,8 @@ WARPSIM_API Status cudaMallocArray(Array** out, const ChannelFormat* format, siz
 WARPSIM_API Status cudaFreeArray(Array* handle) {
   return call([&](Runtime& runtime) {
     if (handle == nullptr) return;
-    runtime.session.synchronize();
-    runtime.session.memory().release(address_of(array(handle).memory.pointer));
-    arrays().remove(handle);
+    require(!array(handle).is_level);
+    release_array(runtime, handle);
   });
 }
 
@@ -98,30 +88,45 @@ WARPSIM_API Status cudaGetChannelDesc(ChannelFormat* format, const Array* handle
   return cudaArrayGetInfo(format, nullptr, nullptr, handle);
 }
 
-WARPSIM_API Status cudaMemcpy2DToArrayAsync(Array* to, size_t x, size_t y, const void* from,
-                                            size_t pitch, size_t width, size_t height,
-                                            Direction /*direction*/, void* stream) {
-  return copy_rows(to, x, y, linear(from, pitch), {width, height}, true, stream, false);
+WARPSIM_API Status cudaMallocMipmappedArray(MipmappedArray** out, const ChannelFormat* format,
+                                            Extent extent, unsigned count, unsigned flags) {
+  return call([&](Runtime& runtime) {
+    require(out != nullptr);
+    const bool has_depth = (flags & (Array::kLayered | Array::kCubemap)) == 0;
+    const auto halve = [](size_t& size) { size = size > 1 ? size / 2 : size; };
+    const size_t longest = std::max({extent.width, extent.height, has_depth ? extent.depth : 0});
+    const size_t most = std::bit_width(longest);
+    require(most > 0 && most <= exec::Texture::kMaxLevels);
+    MipmappedArray levels;
+    try {
+      while (levels.size() < std::clamp<size_t>(count, 1, most)) {
+        levels.emplace_back(allocate_array(runtime, given(format), extent, flags))->is_level = true;
+        halve(extent.width);
+        halve(extent.height);
+        if (has_depth) halve(extent.depth);
+      }
+    } catch (const Refusal&) {
+      for (const Array* level : levels) release_array(runtime, level);
+      throw;
+    }
+    *out = mipmapped_arrays().add(std::move(levels));
+  });
 }
 
-WARPSIM_API Status cudaMemcpy2DToArray(Array* to, size_t x, size_t y, const void* from,
-                                       size_t pitch, size_t width, size_t height) {
-  return copy_rows(to, x, y, linear(from, pitch), {width, height}, true, nullptr, true);
+WARPSIM_API Status cudaGetMipmappedArrayLevel(Array** out, const MipmappedArray* handle,
+                                              unsigned level) {
+  return call([&](Runtime&) {
+    require(level < mipmapped_array(handle).size());
+    give(out, mipmapped_array(handle)[level]);
+  });
 }
 
-WARPSIM_API Status cudaMemcpy2DFromArray(void* to, size_t pitch, const Array* from, size_t x,
-                                         size_t y, size_t width, size_t height) {
-  return copy_rows(from, x, y, linear(to, pitch), {width, height}, false, nullptr, true);
-}
-
-WARPSIM_API Status cudaMemcpyToArray(Array* to, size_t x, size_t y, const void* from,
-                                     size_t bytes) {
-  return copy_bytes(to, x, y, from, bytes, true);
-}
-
-WARPSIM_API Status cudaMemcpyFromArray(void* to, const Array* from, size_t x, size_t y,
-                                       size_t bytes) {
-  return copy_bytes(from, x, y, to, bytes, false);
+WARPSIM_API Status cudaFreeMipmappedArray(MipmappedArray* handle) {
+  return call([&](Runtime& runtime) {
+    if (handle == nullptr) return;
+    for (const Array* level : mipmapped_array(handle)) release_array(runtime, level);
+    mipmapped_arrays().remove(handle);
+  });
 }
 
 }  // namespace warpsim::cuda

@@ -76,13 +76,20 @@ Status copy_box(const BoxCopy* box, void* stream, bool blocks) {
   });
 }
 
+/// cudaMemcpy3DPeerParms.
+struct PeerBoxCopy {
+  BoxCopy::Side from;
+  int from_device;
+  BoxCopy::Side to;
+  int to_device;
+  Extent extent;
+};
+
 Status copy_symbol(const void* symbol, const void* other, size_t bytes, size_t offset, bool writes,
                    void* stream, bool blocks) {
   PitchedPointer device;
   const Status status = call([&](Runtime& runtime) {
-    const exec::Allocation& allocation = variable(runtime, symbol);
-    require(allocation.holds(allocation.address + offset, bytes));
-    device = linear(pointer_to(allocation.address + offset), bytes);
+    device = linear(inside_symbol(runtime, symbol, offset, bytes), bytes);
   });
   if (status != Status::success) return status;
   const PitchedPointer host = linear(other, bytes);
@@ -101,11 +108,20 @@ Status fill(const PitchedPointer& to, const Extent& extent, int value, void* str
 
 }  // namespace
 
+void* inside_symbol(Runtime& runtime, const void* symbol, size_t offset, size_t bytes) {
+  const exec::Allocation& allocation = variable(runtime, symbol);
+  require(allocation.holds(allocation.address + offset, bytes));
+  return pointer_to(allocation.address + offset);
+}
+
 Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from,
                   const Extent& extent, Direction direction) {
   require(direction >= Direction::host_to_host && direction <= Direction::any,
           Status::invalid_copy_direction);
-  if (volume(extent) == 0) return [](int) {};
+  Work work{.kind = Work::Kind::copy,
+            .parameters =
+                BoxCopy{{nullptr, {0, 0, 0}, from}, {nullptr, {0, 0, 0}, to}, extent, direction}};
+  if (volume(extent) == 0) return work;
   const Box source(runtime, from, extent);
   const Box target(runtime, to, extent);
   const bool both = direction == Direction::device_to_device;
@@ -113,25 +129,39 @@ Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPoint
           !((both || direction == Direction::to_host) && source.is_pageable));
   const trace::Transfer transfer{source.device, target.device, source.address, target.address,
                                  volume(extent)};
-  return [=, &runtime](int device) {
+  work.run = [=, &runtime](int device) {
     runtime.session.copy(device, transfer, [=] {
       Box::for_each_row(extent, [&](size_t y, size_t z) {
         std::memmove(target.row(y, z), source.row(y, z), extent.width);
       });
     });
   };
+  return work;
 }
 
 Work prepare_copy(Runtime& runtime, const BoxCopy& copy) {
   Extent extent = copy.extent;
   if (const void* handle = copy.from.array != nullptr ? copy.from.array : copy.to.array)
     extent.width *= array(handle).element_bytes();
-  return prepare_copy(runtime, corner_of(copy.to), corner_of(copy.from), extent, copy.direction);
+  Work work =
+      prepare_copy(runtime, corner_of(copy.to), corner_of(copy.from), extent, copy.direction);
+  work.parameters = copy;
+  return work;
 }
 
 Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& extent, uint32_t value,
                   size_t value_bytes) {
-  if (volume(extent) == 0) return [](int) {};
+  Work work{Work::Kind::fill};
+  if (extent.depth == 1 ||
+      extent.height == to.height) {  // Otherwise its rows are not evenly spaced.
+    work.parameters = RowFill{to.pointer,
+                              to.pitch,
+                              value,
+                              static_cast<unsigned>(value_bytes),
+                              extent.width / value_bytes,
+                              extent.height * extent.depth};
+  }
+  if (volume(extent) == 0) return work;
   const Box target(runtime, to, extent);
   require(!target.is_pageable);
   const auto fill_row = [=](size_t y, size_t z) {
@@ -140,11 +170,12 @@ Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& exte
     for (size_t x = 0; x < extent.width; x += value_bytes)
       std::memcpy(target.row(y, z) + x, &value, value_bytes);
   };
-  return [=, &runtime](int device) {
+  work.run = [=, &runtime](int device) {
     runtime.session.copy(
         device, {.to_device = target.device, .to = target.address, .bytes = volume(extent)},
         [=] { Box::for_each_row(extent, fill_row); }, trace::Command::Kind::fill);
   };
+  return work;
 }
 
 Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent,
@@ -197,6 +228,21 @@ WARPSIM_API Status cudaMemcpy3DAsync(const BoxCopy* box, void* stream) {
   return copy_box(box, stream, false);
 }
 WARPSIM_ALIAS(cudaMemcpy3DAsync, _ptsz);
+
+WARPSIM_API Status cudaMemcpy3DPeerAsync(const PeerBoxCopy* peers, void* stream) {
+  BoxCopy box{};
+  const Status status = call([&](Runtime& runtime) {
+    runtime.check_device(given(peers).from_device);
+    runtime.check_device(peers->to_device);
+    box = {peers->from, peers->to, peers->extent, Direction::device_to_device};
+  });
+  return status != Status::success ? status : copy_box(&box, stream, false);
+}
+WARPSIM_ALIAS(cudaMemcpy3DPeerAsync, _ptsz);
+WARPSIM_API Status cudaMemcpy3DPeer(const PeerBoxCopy* peers) {
+  return cudaMemcpy3DPeerAsync(peers, nullptr);
+}
+WARPSIM_ALIAS(cudaMemcpy3DPeer, _ptds);
 
 WARPSIM_API Status cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes,
                                       size_t offset) {

@@ -28,6 +28,14 @@ struct BoxCopy {
   Direction direction;
 };
 
+/// cudaMemsetParams.
+struct RowFill {
+  void* to;
+  size_t pitch;
+  unsigned value, element_bytes;
+  size_t width, height;
+};
+
 /// Each checks its arguments, and makes the work of one copy or fill. Widths are in bytes, except
 /// where a BoxCopy names an array.
 Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPointer& from,
@@ -39,6 +47,9 @@ Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& exte
 /// Queues a copy, and waits for it if `blocks` or if the program could touch its memory meanwhile.
 Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& extent,
             Direction direction, void* stream, bool blocks);
+
+/// The device address of `bytes` at `offset` in a variable.
+void* inside_symbol(Runtime& runtime, const void* symbol, size_t offset, size_t bytes);
 
 inline PitchedPointer linear(const void* pointer, size_t pitch) {
   return {const_cast<void*>(pointer), pitch, pitch, 1};

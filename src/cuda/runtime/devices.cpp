@@ -2,9 +2,11 @@
 
 #include <cstring>
 
+#include "base/text.hpp"
 #include "config/occupancy.hpp"
 #include "config/schema.hpp"
 #include "cuda/runtime/api.hpp"
+#include "cuda/runtime/hints.hpp"
 
 namespace warpsim::cuda {
 namespace {
@@ -23,6 +25,7 @@ struct Property {
   int bytes = 4;
 };
 
+constexpr int kPciBus = 33;
 constexpr int kMajor = 75;
 constexpr int kMinor = 76;
 
@@ -53,6 +56,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {30, {568, 552}, "", 512, 1, 8},         // surface alignment
     {31, {576, 560}, ""},                    // concurrent kernels
     {32, {580, 564}, ""},                    // ECC
+    {kPciBus, {584, 568}, ""},
     {36, {608, kAbsent}, "clock.dram", 1, 1000},
     {37, {612, 592}, "dram.channels"},       // bus width
     {38, {616, 596}, "l2.size"},
@@ -75,7 +79,8 @@ constexpr auto kProperties = std::to_array<Property>({
 });
 // clang-format on
 
-int64_t value_of(Runtime& runtime, const Property& property) {
+int64_t value_of(Runtime& runtime, const Property& property, int device) {
+  if (property.attribute == kPciBus) return device + 1;
   if (property.key.empty()) return property.scale;
   runtime.session.observe(property.key);
   config::Profile profile = runtime.profile();
@@ -97,7 +102,7 @@ Status describe(char* out, int device, size_t layout) {
     fmt::format_to_n(out, kNameBytes, "{} (warpsim)", runtime.profile().description);
     for (const Property& property : kProperties) {
       if (property.offsets[layout] == kAbsent) continue;
-      const int64_t value = value_of(runtime, property);
+      const int64_t value = value_of(runtime, property, device);
       std::memcpy(out + property.offsets[layout], &value, property.bytes);
     }
   });
@@ -112,6 +117,8 @@ Status set_peer_access(int peer, bool enabled, Status if_unchanged) {
             if_unchanged);
   });
 }
+
+std::string pci_address(int device) { return fmt::format("0000:{:02X}:00.0", device + 1); }
 
 std::map<int, size_t>& limits() {
   // The stack, the printf buffer and the heap. None of them runs out here.
@@ -134,7 +141,7 @@ WARPSIM_API Status cudaDeviceGetAttribute(int* out, int attribute, int device) {
     runtime.check_device(device);
     require(attribute > 0);
     const auto* property = std::ranges::find(kProperties, attribute, &Property::attribute);
-    give(out, property == kProperties.end() ? 0 : value_of(runtime, *property));
+    give(out, property == kProperties.end() ? 0 : value_of(runtime, *property, device));
   });
 }
 
@@ -159,6 +166,26 @@ WARPSIM_API Status cudaChooseDevice(int* device, const void* /*wishes*/) {
   return call([&](Runtime&) { give(device, 0); });
 }
 
+WARPSIM_API Status cudaDeviceGetPCIBusId(char* text, int length, int device) {
+  return call([&](Runtime& runtime) {
+    runtime.check_device(device);
+    require(text != nullptr && length > 0);
+    text[pci_address(device).copy(text, length - 1)] = 0;
+  });
+}
+
+/// The address may lack its domain or its function.
+WARPSIM_API Status cudaDeviceGetByPCIBusId(int* out, const char* text) {
+  return call([&](Runtime& runtime) {
+    require(text != nullptr);
+    const std::vector<std::string> parts = split(text, ":");
+    require(parts.size() == 2 || parts.size() == 3);
+    const int device = static_cast<int>(std::strtol(parts.end()[-2].c_str(), nullptr, 16)) - 1;
+    runtime.check_device(device);
+    give(out, device);
+  });
+}
+
 WARPSIM_API Status cudaDeviceReset() {
   return call([](Runtime& runtime) { runtime.session.synchronize(); });
 }
@@ -171,6 +198,17 @@ WARPSIM_API Status cudaDeviceCanAccessPeer(int* can, int device, int peer) {
   });
 }
 
+WARPSIM_API Status cudaDeviceGetP2PAttribute(int* value, int attribute, int device, int peer) {
+  enum Attribute { rank = 1, access, atomics, array_access, only_some_atomics };
+  return call([&](Runtime& runtime) {
+    runtime.check_device(device);
+    runtime.check_device(peer);
+    require(device != peer, Status::invalid_device);
+    require(attribute >= rank && attribute <= only_some_atomics);
+    give(value, attribute != rank && attribute != only_some_atomics);
+  });
+}
+
 WARPSIM_API Status cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
   return set_peer_access(peer, true, Status::peer_access_already_enabled);
 }
@@ -179,7 +217,12 @@ WARPSIM_API Status cudaDeviceDisablePeerAccess(int peer) {
 }
 
 WARPSIM_API Status cudaDeviceSetLimit(int limit, size_t value) {
-  return call([&](Runtime&) { limits()[limit] = value; });
+  constexpr int kL2FetchSize = 5;
+  constexpr int kPersistingL2Size = 6;
+  return call([&](Runtime& runtime) {
+    limits()[limit] = value;
+    if (limit == kL2FetchSize || limit == kPersistingL2Size) note_l2_policy(runtime);
+  });
 }
 
 WARPSIM_API Status cudaDeviceGetLimit(size_t* value, int limit) {
@@ -199,7 +242,6 @@ WARPSIM_API Status cudaGetDeviceFlags(unsigned* flags) {
 
 WARPSIM_API Status cudaSetDeviceFlags(unsigned /*flags*/) { return accept(); }
 WARPSIM_API Status cudaInitDevice(int /*device*/) { return accept(); }
-WARPSIM_API Status cudaDeviceSetSharedMemConfig(int /*bank_size*/) { return accept(); }
 WARPSIM_API Status cudaProfilerStart() { return accept(); }
 WARPSIM_API Status cudaProfilerStop() { return accept(); }
 

@@ -1,12 +1,8 @@
-// The driver API's contexts, memory, modules and launches, for programs that build their kernels
+// The driver API's contexts, memory and launches, for programs that build their kernels
 // with NVRTC. Its handles and the error codes used here are the runtime's.
-
-#include <cstring>
-#include <deque>
 
 #include "cuda/runtime/api.hpp"
 #include "cuda/runtime/copies.hpp"
-#include "cuda/runtime/fat_binary.hpp"
 #include "cuda/runtime/modules.hpp"
 
 namespace warpsim::cuda {
@@ -23,58 +19,8 @@ const char* cudaGetErrorString(Status);
 
 namespace {
 
-/// A driver call that fails leaves the runtime's last error as it was.
-template <typename Function, typename... Arguments>
-Status forward(Function function, Arguments... arguments) {
-  const Status kept = last_error();
-  const Status status = function(arguments...);
-  last_error() = kept;
-  return status;
-}
-
-template <typename Body>
-Status driver_call(const Body& body) {
-  return forward([&] { return call(body); });
-}
-
 /// A context is its GPU's number, plus one.
 uint64_t context_of(int device) { return device + 1; }
-
-Handles<Module>& modules() {
-  static Handles<Module> table;
-  return table;
-}
-
-Module* load_module(Runtime& runtime, const void* image, const std::string& name) {
-  require(image != nullptr);
-  if (std::strncmp(static_cast<const char*>(image), "\177ELF", 4) == 0) {
-    fail(
-        "the program loads a cubin, which is machine code only; have it load PTX, as from "
-        "nvrtcGetPTX");
-  }
-  Module* module = modules().add({image, name});
-  if (is_fat_binary(image)) {
-    module->load(runtime, name);
-  } else {
-    module->id = runtime.session.catalog().add({name, static_cast<const char*>(image)});
-  }
-  return module;
-}
-
-/// The `extra` list of a launch: keys and values in turn, ending with null.
-std::string_view packed_arguments(void** extra) {
-  constexpr uint64_t kBuffer = 1;
-  const char* data = nullptr;
-  size_t size = 0;
-  for (; extra != nullptr && *extra != nullptr; extra += 2) {
-    if (address_of(extra[0]) == kBuffer) {
-      data = static_cast<const char*>(extra[1]);
-    } else {
-      size = *static_cast<const size_t*>(extra[1]);
-    }
-  }
-  return {data, size};
-}
 
 Status fill(void* to, uint32_t value, size_t count, size_t value_bytes) {
   return driver_call([&](Runtime& runtime) {
@@ -137,47 +83,6 @@ WARPSIM_API Status cuCtxPopCurrent_v2(uint64_t* context) { return cuCtxGetCurren
 WARPSIM_API Status cuCtxSynchronize() { return forward(cudaDeviceSynchronize); }
 WARPSIM_API Status cuCtxDestroy_v2() { return forward(cudaDeviceSynchronize); }
 WARPSIM_API Status cuDevicePrimaryCtxRelease_v2() { return forward(cudaDeviceSynchronize); }
-
-WARPSIM_API Status cuModuleLoadData(Module** out, const void* image) {
-  return driver_call(
-      [&](Runtime& runtime) { give(out, load_module(runtime, image, "loaded.ptx")); });
-}
-WARPSIM_ALIAS(cuModuleLoadData, Ex);
-WARPSIM_API Status cuModuleLoadFatBinary(Module** out, const void* image) {
-  return cuModuleLoadData(out, image);
-}
-
-WARPSIM_API Status cuModuleLoad(Module** out, const char* file) {
-  return driver_call(
-      [&](Runtime& runtime) { give(out, load_module(runtime, read_file(file).c_str(), file)); });
-}
-
-/// Its kernels may still be queued, so it stays.
-WARPSIM_API Status cuModuleUnload(Module* /*module*/) { return accept(); }
-
-WARPSIM_API Status cuModuleGetFunction(const void** out, Module* handle, const char* name) {
-  static std::deque<char> addresses;  // Each stands for one kernel, as a stub's does.
-  return driver_call([&](Runtime& runtime) {
-    Module& module = modules()[handle];
-    const std::vector<const ptx::Function*> kernels =
-        runtime.session.catalog().module(module.load(runtime, name)).kernels();
-    require(std::ranges::find(kernels, name, &ptx::Function::name) != kernels.end(),
-            Status::not_found);
-    give(out, &addresses.emplace_back());
-    symbols()[*out] = {&module, name};
-  });
-}
-
-WARPSIM_API Status cuModuleGetGlobal_v2(uint64_t* address, size_t* bytes, Module* module,
-                                        const char* name) {
-  return driver_call([&](Runtime& runtime) {
-    const exec::Allocation* found = runtime.session.loader().variable(
-        modules()[module].load(runtime, name), Runtime::device(), name);
-    require(found != nullptr, Status::not_found);
-    if (address != nullptr) *address = found->address;
-    if (bytes != nullptr) *bytes = found->size;
-  });
-}
 
 WARPSIM_API Status cuLaunchKernel(const void* function, unsigned grid_x, unsigned grid_y,
                                   unsigned grid_z, unsigned block_x, unsigned block_y,

@@ -1,77 +1,48 @@
-// Graphs, captured from streams or built node by node. Launching one queues its nodes.
+// The shape of graphs: making and copying them, and their edges.
 
 #include "cuda/runtime/api.hpp"
-#include "cuda/runtime/copies.hpp"
-#include "cuda/runtime/modules.hpp"
 
 namespace warpsim::cuda {
 namespace {
 
 using Node = Graph::Node;
 
-struct KernelParameters {
-  const void* function;
-  Dim3 grid, block;
-  unsigned shared_bytes;
-  void** arguments;
-};
+/// cudaGraphEdgeData. All zeros mean that one node waits for the whole of the other.
+using EdgeData = std::array<uint8_t, 8>;
 
-struct FillParameters {
-  void* to;
-  size_t pitch;
-  unsigned value, element_bytes;
-  size_t width, height;
-};
-
-struct HostParameters {
-  void (*function)(void*);
-  void* data;
-};
-
-/// An instantiated graph: each node's work at that moment, in an order that the edges allow.
-using Executable = std::vector<std::pair<const Node*, Work>>;
-
-Handles<Executable>& executables() {
-  static Handles<Executable> table;
-  return table;
+/// Without `out`, the program asks for the count. With it, `count` says how many entries it has.
+template <typename T>
+void give_list(const std::vector<T>& list, T* out, size_t* count, EdgeData* edges = nullptr) {
+  if (out == nullptr) return give(count, list.size());
+  std::fill_n(out, given(count), T{});
+  *count = std::min(*count, list.size());
+  std::copy_n(list.begin(), *count, out);
+  if (edges != nullptr) std::fill_n(edges, *count, EdgeData{});
 }
 
-Executable instantiate(const Graph& graph) {
-  Executable order;
-  std::set<const Node*> placed;
-  while (order.size() < graph.nodes.size()) {
-    const size_t before = order.size();
-    for (const auto& node : graph.nodes) {
-      const bool is_ready = std::ranges::all_of(
-          node->after, [&](const Node* other) { return placed.contains(other); });
-      if (is_ready && placed.insert(node.get()).second) order.emplace_back(node.get(), node->work);
-    }
-    require(order.size() > before);  // Its edges form a cycle.
-  }
-  return order;
+template <typename Test>
+Graph::Nodes nodes_where(const Graph& graph, Test test) {
+  Graph::Nodes found;
+  std::ranges::copy_if(graph.nodes, std::back_inserter(found), test);
+  return found;
 }
 
-Work all_of(Executable executable) {
-  return [nodes = std::move(executable)](int device) {
-    for (const auto& node : nodes) node.second(device);
-  };
+bool follows(const Node& node, const Node* other) {
+  return std::ranges::find(node.after, other) != node.after.end();
 }
 
-Work kernel_work(Runtime& runtime, const KernelParameters* kernel) {
-  require(kernel != nullptr);
-  return prepare_launch(runtime, kernel->function, kernel->grid, kernel->block,
-                        kernel->shared_bytes, kernel->arguments);
-}
-
-template <typename Prepare>
-Status add_node(Node** out, Graph* handle, const Node* const* after, size_t count,
-                Prepare prepare) {
+Status set_edges(Graph* graph, Node* const* from, Node* const* to, const EdgeData* edges,
+                 size_t count, bool are_present) {
   return call([&](Runtime& runtime) {
-    Graph& graph = runtime.graphs[handle];
-    give(out,
-         graph.nodes
-             .emplace_back(std::make_unique<Node>(Node{prepare(runtime), {after, after + count}}))
-             .get());
+    require(count == 0 || (from != nullptr && to != nullptr));
+    for (size_t i = 0; i < count; ++i) {
+      if (edges != nullptr && edges[i] != EdgeData{})
+        fail("programmatic dependencies between graph nodes are not supported");
+      Node& later = runtime.nodes[to[i]];
+      require(later.graph == graph && runtime.nodes[from[i]].graph == graph && from[i] != to[i] &&
+              follows(later, from[i]) != are_present);
+      are_present ? later.after.push_back(from[i]) : void(std::erase(later.after, from[i]));
+    }
   });
 }
 
@@ -82,150 +53,124 @@ WARPSIM_API Status cudaGraphCreate(Graph** out, unsigned /*flags*/) {
 }
 
 WARPSIM_API Status cudaGraphDestroy(Graph* graph) {
-  return call([&](Runtime& runtime) { runtime.graphs.remove(graph); });
-}
-
-WARPSIM_API Status cudaGraphClone(Graph** out, Graph* original) {
   return call([&](Runtime& runtime) {
-    Graph clone;
-    for (auto& node : instantiate(runtime.graphs[original])) clone.append(std::move(node.second));
-    give(out, runtime.graphs.add(std::move(clone)));
-  });
-}
-
-WARPSIM_API Status cudaStreamBeginCapture(Stream* handle, int /*mode*/) {
-  return call([&](Runtime& runtime) {
-    Stream& stream = runtime.stream(handle);
-    require(!stream.capture, Status::illegal_state);
-    stream.capture = std::make_shared<Graph>();
-  });
-}
-WARPSIM_ALIAS(cudaStreamBeginCapture, _ptsz);
-
-WARPSIM_API Status cudaStreamEndCapture(Stream* handle, Graph** out) {
-  return call([&](Runtime& runtime) {
-    const std::shared_ptr<Graph> graph = std::exchange(runtime.stream(handle).capture, nullptr);
-    require(graph != nullptr, Status::illegal_state);
-    runtime.streams.for_each([&](Stream& joined) {
-      if (joined.capture == graph) joined.capture = nullptr;
+    runtime.streams.for_each([&](const Stream& stream) {
+      require(!stream.capture || stream.capture->graph != graph, Status::illegal_state);
     });
-    give(out, runtime.graphs.add(std::move(*graph)));
-  });
-}
-WARPSIM_ALIAS(cudaStreamEndCapture, _ptsz);
-
-WARPSIM_API Status cudaStreamIsCapturing(Stream* stream, int* status) {
-  return call([&](Runtime& runtime) { give(status, runtime.stream(stream).capture ? 1 : 0); });
-}
-WARPSIM_ALIAS(cudaStreamIsCapturing, _ptsz);
-
-WARPSIM_API Status cudaThreadExchangeStreamCaptureMode(int* /*mode*/) { return accept(); }
-
-WARPSIM_API Status cudaGraphAddKernelNode(Node** out, Graph* graph, const Node* const* after,
-                                          size_t count, const KernelParameters* kernel) {
-  return add_node(out, graph, after, count,
-                  [&](Runtime& runtime) { return kernel_work(runtime, kernel); });
-}
-
-WARPSIM_API Status cudaGraphAddMemcpyNode(Node** out, Graph* graph, const Node* const* after,
-                                          size_t count, const BoxCopy* box) {
-  return add_node(out, graph, after, count,
-                  [&](Runtime& runtime) { return prepare_copy(runtime, *box); });
-}
-
-WARPSIM_API Status cudaGraphAddMemcpyNode1D(Node** out, Graph* graph, const Node* const* after,
-                                            size_t count, void* to, const void* from, size_t bytes,
-                                            Direction direction) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) {
-    return prepare_copy(runtime, linear(to, bytes), linear(from, bytes), {bytes}, direction);
+    for (const Node* node : runtime.graphs[graph].nodes) runtime.nodes.remove(node);
+    runtime.graphs.remove(graph);
   });
 }
 
-WARPSIM_API Status cudaGraphAddMemsetNode(Node** out, Graph* graph, const Node* const* after,
-                                          size_t count, const FillParameters* fill) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) {
-    require(fill->element_bytes == 1 || fill->element_bytes == 2 || fill->element_bytes == 4);
-    return prepare_fill(runtime, linear(fill->to, fill->pitch),
-                        {fill->width * fill->element_bytes, fill->height}, fill->value,
-                        fill->element_bytes);
-  });
-}
-
-WARPSIM_API Status cudaGraphAddHostNode(Node** out, Graph* graph, const Node* const* after,
-                                        size_t count, const HostParameters* host) {
-  return add_node(out, graph, after, count, [&](Runtime& runtime) {
-    return prepare_callback(runtime, [host = *host] { host.function(host.data); });
-  });
-}
-
-WARPSIM_API Status cudaGraphAddChildGraphNode(Node** out, Graph* graph, const Node* const* after,
-                                              size_t count, Graph* child) {
-  return add_node(out, graph, after, count,
-                  [&](Runtime& runtime) { return all_of(instantiate(runtime.graphs[child])); });
-}
-
-WARPSIM_API Status cudaGraphAddEmptyNode(Node** out, Graph* graph, const Node* const* after,
-                                         size_t count) {
-  return add_node(out, graph, after, count, [](Runtime&) { return all_of({}); });
-}
-
-/// CUDA 12 passes the count where CUDA 13 passes a pointer, and no count is as large as an address.
-WARPSIM_API Status cudaGraphAddDependencies(Graph* /*graph*/, Node* const* from, Node* const* to,
-                                            size_t count_or_data, size_t count) {
-  constexpr size_t kLowestAddress = 1 << 20;
-  return call([&](Runtime&) {
-    if (count_or_data > 0 && count_or_data < kLowestAddress) count = count_or_data;
-    for (size_t i = 0; i < count; ++i) to[i]->after.push_back(from[i]);
-  });
-}
-
-WARPSIM_API Status cudaGraphGetNodes(Graph* handle, Node** nodes, size_t* count) {
+WARPSIM_API Status cudaGraphClone(Graph** out, Graph* handle) {
   return call([&](Runtime& runtime) {
-    const Graph& graph = runtime.graphs[handle];
-    give(count, nodes == nullptr ? graph.nodes.size() : std::min(*count, graph.nodes.size()));
-    for (size_t i = 0; nodes != nullptr && i < *count; ++i) nodes[i] = graph.nodes[i].get();
+    const Graph& original = runtime.graphs[handle];
+    give(out, runtime.graphs.add({}));
+    std::map<const Node*, Node*> clones;
+    for (const Node* node : original.nodes) {
+      clones[node] = runtime.add_node(**out, node->work, node->after);
+      clones[node]->original = node;
+    }
+    for (Node* clone : (*out)->nodes) {
+      for (Node*& earlier : clone->after) earlier = clones.at(earlier);
+    }
   });
 }
 
-WARPSIM_API Status cudaGraphKernelNodeSetParams(Node* node, const KernelParameters* kernel) {
-  return call([&](Runtime& runtime) { node->work = kernel_work(runtime, kernel); });
-}
-
-WARPSIM_API Status cudaGraphInstantiate(Executable** out, Graph* graph) {
-  return call(
-      [&](Runtime& runtime) { give(out, executables().add(instantiate(runtime.graphs[graph]))); });
-}
-WARPSIM_ALIAS(cudaGraphInstantiate, WithFlags);
-
-WARPSIM_API Status cudaGraphExecUpdate(Executable* executable, Graph* graph, int* result) {
+WARPSIM_API Status cudaGraphNodeFindInClone(Node** out, const Node* original, Graph* clone) {
   return call([&](Runtime& runtime) {
-    executables()[executable] = instantiate(runtime.graphs[graph]);
-    give(result, 0);
+    const Graph::Nodes& nodes = runtime.graphs[clone].nodes;
+    const auto found = std::ranges::find(nodes, original, &Node::original);
+    require(original != nullptr && found != nodes.end());
+    give(out, *found);
   });
 }
 
-WARPSIM_API Status cudaGraphExecKernelNodeSetParams(Executable* handle, const Node* node,
-                                                    const KernelParameters* kernel) {
+WARPSIM_API Status cudaGraphDestroyNode(Node* node) {
   return call([&](Runtime& runtime) {
-    Executable& executable = executables()[handle];
-    const auto found = std::ranges::find(executable, node, &Executable::value_type::first);
-    require(found != executable.end());
-    found->second = kernel_work(runtime, kernel);
+    Graph& graph = *runtime.nodes[node].graph;
+    std::erase(graph.nodes, node);
+    for (Node* other : graph.nodes) std::erase(other->after, node);
+    runtime.streams.for_each([&](Stream& stream) { std::erase(stream.tails, node); });
+    runtime.nodes.remove(node);
   });
 }
 
-WARPSIM_API Status cudaGraphLaunch(Executable* executable, Stream* stream) {
-  return call([&](Runtime& runtime) { runtime.submit(stream, all_of(executables()[executable])); });
+WARPSIM_API Status cudaGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {
+  return call([&](Runtime& runtime) { give_list(runtime.graphs[graph].nodes, nodes, count); });
 }
-WARPSIM_ALIAS(cudaGraphLaunch, _ptsz);
 
-WARPSIM_API Status cudaGraphUpload(Executable* /*executable*/, Stream* /*stream*/) {
-  return accept();
+WARPSIM_API Status cudaGraphGetRootNodes(Graph* graph, Node** nodes, size_t* count) {
+  return call([&](Runtime& runtime) {
+    const auto is_root = [](const Node* node) { return node->after.empty(); };
+    give_list(nodes_where(runtime.graphs[graph], is_root), nodes, count);
+  });
 }
-WARPSIM_ALIAS(cudaGraphUpload, _ptsz);
 
-WARPSIM_API Status cudaGraphExecDestroy(Executable* executable) {
-  return call([&](Runtime&) { executables().remove(executable); });
+// Each of the rest has a form without edge data, which is the plain one in CUDA 12.
+
+WARPSIM_API Status cudaGraphAddDependencies_v2(Graph* graph, Node* const* from, Node* const* to,
+                                               const EdgeData* edges, size_t count) {
+  return set_edges(graph, from, to, edges, count, true);
 }
+WARPSIM_API Status cudaGraphAddDependencies_v1(Graph* graph, Node* const* from, Node* const* to,
+                                               size_t count) {
+  return set_edges(graph, from, to, nullptr, count, true);
+}
+WARPSIM_BY_TOOLKIT(cudaGraphAddDependencies, cudaGraphAddDependencies_v1,
+                   cudaGraphAddDependencies_v2);
+
+WARPSIM_API Status cudaGraphRemoveDependencies_v2(Graph* graph, Node* const* from, Node* const* to,
+                                                  const EdgeData* edges, size_t count) {
+  return set_edges(graph, from, to, edges, count, false);
+}
+WARPSIM_API Status cudaGraphRemoveDependencies_v1(Graph* graph, Node* const* from, Node* const* to,
+                                                  size_t count) {
+  return set_edges(graph, from, to, nullptr, count, false);
+}
+WARPSIM_BY_TOOLKIT(cudaGraphRemoveDependencies, cudaGraphRemoveDependencies_v1,
+                   cudaGraphRemoveDependencies_v2);
+
+WARPSIM_API Status cudaGraphGetEdges_v2(Graph* graph, Node** from, Node** to, EdgeData* edges,
+                                        size_t* count) {
+  return call([&](Runtime& runtime) {
+    require((from == nullptr) == (to == nullptr));
+    Graph::Nodes sources, targets;
+    for (Node* node : runtime.graphs[graph].nodes) {
+      sources.insert(sources.end(), node->after.begin(), node->after.end());
+      targets.resize(sources.size(), node);
+    }
+    size_t room = given(count);
+    give_list(sources, from, &room);
+    give_list(targets, to, count, edges);
+  });
+}
+WARPSIM_API Status cudaGraphGetEdges_v1(Graph* graph, Node** from, Node** to, size_t* count) {
+  return cudaGraphGetEdges_v2(graph, from, to, nullptr, count);
+}
+WARPSIM_BY_TOOLKIT(cudaGraphGetEdges, cudaGraphGetEdges_v1, cudaGraphGetEdges_v2);
+
+WARPSIM_API Status cudaGraphNodeGetDependencies_v2(Node* node, Node** nodes, EdgeData* edges,
+                                                   size_t* count) {
+  return call([&](Runtime& runtime) { give_list(runtime.nodes[node].after, nodes, count, edges); });
+}
+WARPSIM_API Status cudaGraphNodeGetDependencies_v1(Node* node, Node** nodes, size_t* count) {
+  return cudaGraphNodeGetDependencies_v2(node, nodes, nullptr, count);
+}
+WARPSIM_BY_TOOLKIT(cudaGraphNodeGetDependencies, cudaGraphNodeGetDependencies_v1,
+                   cudaGraphNodeGetDependencies_v2);
+
+WARPSIM_API Status cudaGraphNodeGetDependentNodes_v2(Node* node, Node** nodes, EdgeData* edges,
+                                                     size_t* count) {
+  return call([&](Runtime& runtime) {
+    const auto is_dependent = [&](const Node* other) { return follows(*other, node); };
+    give_list(nodes_where(*runtime.nodes[node].graph, is_dependent), nodes, count, edges);
+  });
+}
+WARPSIM_API Status cudaGraphNodeGetDependentNodes_v1(Node* node, Node** nodes, size_t* count) {
+  return cudaGraphNodeGetDependentNodes_v2(node, nodes, nullptr, count);
+}
+WARPSIM_BY_TOOLKIT(cudaGraphNodeGetDependentNodes, cudaGraphNodeGetDependentNodes_v1,
+                   cudaGraphNodeGetDependentNodes_v2);
 
 }  // namespace warpsim::cuda

@@ -6,16 +6,13 @@
 
 #include "base/text.hpp"
 #include "cuda/runtime/api.hpp"
+#include "cuda/runtime/hints.hpp"
 #include "cuda/runtime/modules.hpp"
 
 namespace warpsim::cuda {
 namespace {
 
 using Cause = sim::LaunchError::Cause;
-
-constexpr std::string_view kCarveOutNote =
-    "the program's cache preferences were not applied; shared memory gets the smallest carve-out "
-    "that fits.";
 
 /// What `<<<...>>>` says. Evaluating a kernel's arguments may launch another, so these stack up.
 struct Configuration {
@@ -24,11 +21,6 @@ struct Configuration {
   void* stream;
 };
 thread_local std::vector<Configuration> configurations;
-
-struct LaunchAttribute {
-  enum class Id : int { ignore = 0, cooperative = 2, priority = 8 } id;
-  alignas(8) std::array<int, 16> value;
-};
 
 struct ExtendedConfiguration : Configuration {
   const LaunchAttribute* attributes;
@@ -101,11 +93,13 @@ Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 bloc
   const std::vector<ptx::Variable>& declared = kernel.entry.kernel->function->parameters;
   const std::vector<uint64_t> offsets = ptx::lay_out(declared);
   require(arguments != nullptr || packed.size() >= offsets.back());
-  std::string parameters(packed);
-  parameters.resize(offsets.back());
-  for (size_t i = 0; arguments != nullptr && i < declared.size(); ++i)
-    std::memcpy(&parameters[offsets[i]], arguments[i], declared[i].size);
-  return [&runtime, launch, parameters = std::move(parameters), cooperative](int device) {
+  const auto made = std::make_shared<KernelCall>(KernelCall{function, launch, std::string(packed)});
+  made->parameters.resize(offsets.back());
+  for (size_t i = 0; i < declared.size(); ++i) {
+    made->arguments.push_back(&made->parameters[offsets[i]]);
+    if (arguments != nullptr) std::memcpy(made->arguments[i], arguments[i], declared[i].size);
+  }
+  const auto run = [&runtime, launch, parameters = made->parameters, cooperative](int device) {
     runtime.session.launch(device, launch, parameters, cooperative);
     if (!runtime.session.should_stop()) return;
     runtime.session.note("the program was stopped by --stop-after.");
@@ -113,6 +107,21 @@ Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 bloc
     std::fflush(nullptr);
     _exit(0);
   };
+  return {Work::Kind::kernel, run, made};
+}
+
+std::string_view packed_arguments(void** extra) {
+  constexpr uint64_t kBuffer = 1;
+  const char* data = nullptr;
+  size_t size = 0;
+  for (; extra != nullptr && *extra != nullptr; extra += 2) {
+    if (address_of(extra[0]) == kBuffer) {
+      data = static_cast<const char*>(extra[1]);
+    } else {
+      size = *static_cast<const size_t*>(extra[1]);
+    }
+  }
+  return {data, size};
 }
 
 WARPSIM_API unsigned __cudaPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes,
@@ -157,14 +166,15 @@ WARPSIM_API Status cudaLaunchKernelExC(const ExtendedConfiguration* how, const v
   bool cooperative = false;
   for (const LaunchAttribute& attribute : std::span(how->attributes, how->attribute_count)) {
     cooperative |= attribute.id == Id::cooperative && attribute.value[0] != 0;
-    const bool is_known = attribute.id == Id::ignore || attribute.id == Id::cooperative ||
-                          attribute.id == Id::priority;
-    if (!is_known && attribute.value[0] != 0) {
-      call([&](Runtime&) {
+    call([&](Runtime& runtime) {
+      note_hint(runtime, attribute);
+      constexpr std::array kKnown{Id::ignore, Id::access_window, Id::cooperative, Id::priority,
+                                  Id::carve_out};
+      if (std::ranges::find(kKnown, attribute.id) == kKnown.end() && attribute.value[0] != 0) {
         fail("cudaLaunchKernelEx: launch attribute {} is not supported",
              static_cast<int>(attribute.id));
-      });
-    }
+      }
+    });
   }
   return returned(launch(function, *how, arguments, cooperative));
 }
@@ -188,7 +198,7 @@ WARPSIM_API Status cudaFuncSetAttribute(const void* function, int attribute, int
   constexpr int kPreferredCarveOut = 9;
   return call([&](Runtime& runtime) {
     const Kernel kernel(runtime, function);
-    if (attribute == kPreferredCarveOut) return runtime.session.note(kCarveOutNote);
+    if (attribute == kPreferredCarveOut) return note_cache_preference(runtime);
     if (attribute != kMaxDynamicShared)
       fail("cudaFuncSetAttribute: attribute {} is not supported", attribute);
     require(value >= 0 && value + static_cast<int64_t>(kernel.entry.kernel->static_shared_bytes) <=
@@ -197,15 +207,8 @@ WARPSIM_API Status cudaFuncSetAttribute(const void* function, int attribute, int
   });
 }
 
-WARPSIM_API Status cudaFuncSetCacheConfig(const void* /*function*/, int /*preference*/) {
-  return call([](Runtime& runtime) { runtime.session.note(kCarveOutNote); });
-}
-
-WARPSIM_API Status cudaDeviceSetCacheConfig(int preference) {
-  return cudaFuncSetCacheConfig(nullptr, preference);
-}
-WARPSIM_API Status cudaFuncSetSharedMemConfig(const void* /*function*/, int /*bank_size*/) {
-  return accept();
+WARPSIM_API Status cudaFuncGetName(const char** name, const void* function) {
+  return call([&](Runtime& runtime) { give(name, Kernel(runtime, function).symbol.name.c_str()); });
 }
 
 WARPSIM_API Status cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
@@ -220,5 +223,25 @@ WARPSIM_API Status cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, co
   });
 }
 WARPSIM_ALIAS(cudaOccupancyMaxActiveBlocksPerMultiprocessor, WithFlags);
+
+WARPSIM_API Status cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function,
+                                                             int blocks, int threads) {
+  return call([&](Runtime& runtime) {
+    const Kernel kernel(runtime, function);
+    // A card's answer leaves out the memory that each block reserves.
+    const auto fits = [&](int64_t shared_bytes) {
+      shared_bytes =
+          std::max<int64_t>(shared_bytes - runtime.profile().shared.reserved_per_block, 0);
+      return kernel.entry.occupancy(threads, shared_bytes).blocks_per_sm >= blocks;
+    };
+    require(blocks > 0 && threads > 0 && threads <= config::kMaxThreadsPerBlock && fits(0));
+    runtime.session.observe_occupancy();
+    int64_t most = 0;
+    for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
+      if (most + step <= kernel.max_dynamic_shared() && fits(most + step)) most += step;
+    }
+    give(bytes, most);
+  });
+}
 
 }  // namespace warpsim::cuda

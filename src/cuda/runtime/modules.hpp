@@ -9,6 +9,8 @@ struct Module {
   const void* image = nullptr;  ///< A fat binary.
   std::string name;
   std::optional<uint32_t> id;  ///< In the session's catalog.
+  /// For a module that the program loads itself. Each entry's address stands for that kernel.
+  std::map<std::string, char> kernel_handles;
 
   /// `wanted` is what the program is after, for the message if there is no PTX.
   uint32_t load(Runtime& runtime, const std::string& wanted);
@@ -36,6 +38,17 @@ struct Kernel {
 };
 
 const exec::Allocation& variable(Runtime& runtime, const void* symbol);
+
+/// A launch with its own copy of the arguments.
+struct KernelCall {
+  const void* function = nullptr;
+  trace::Launch launch;
+  std::string parameters;
+  std::vector<void*> arguments;  ///< Each points into `parameters`.
+};
+
+/// The arguments in a launch's `extra` list, which has keys and values in turn and ends with null.
+std::string_view packed_arguments(void** extra);
 
 /// Checks a launch and copies its arguments, from an array of pointers to them or else from
 /// `packed`.

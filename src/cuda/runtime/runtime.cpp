@@ -49,12 +49,6 @@ Status handle_exception() noexcept {
   }
 }
 
-void Graph::append(Work work) {
-  auto node = std::make_unique<Node>(Node{std::move(work)});
-  if (!nodes.empty()) node->after.push_back(nodes.back().get());
-  nodes.push_back(std::move(node));
-}
-
 Runtime::Runtime(const Path& options_file)
     : session(read_options(options_file),
               [this](const stats::KernelResult& kernel) { log_.kernel(kernel); }),
@@ -105,12 +99,23 @@ void Runtime::check_device(int device) const {
 
 Stream& Runtime::stream(const void* handle) {
   if (address_of(handle) > kLastSpecialStream) return streams[handle];
-  return default_streams_.try_emplace(device(), Stream{device()}).first->second;
+  const auto [entry, is_new] = default_streams_.try_emplace(device());
+  if (is_new) entry->second = {.device = device(), .id = ++last_stream_id_};
+  return entry->second;
+}
+
+Stream* Runtime::add_stream(unsigned flags) {
+  return streams.add({device(), flags, ++last_stream_id_});
+}
+
+Graph::Node* Runtime::add_node(Graph& graph, Work work, Graph::Nodes after) {
+  return graph.nodes.emplace_back(nodes.add({&graph, std::move(work), std::move(after)}));
 }
 
 void Runtime::submit(const void* handle, Work work) {
-  const Stream& target = stream(handle);
-  target.capture ? target.capture->append(std::move(work)) : work(target.device);
+  Stream& target = stream(handle);
+  if (!target.capture) return work.run(target.device);
+  target.tails = {add_node(*target.capture->graph, std::move(work), target.tails)};
 }
 
 void Runtime::synchronize(const void* handle) {

@@ -1,36 +1,45 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <set>
 
 #include "cuda/channel/channel.hpp"
+#include "cuda/runtime/graph.hpp"
 #include "cuda/runtime/status.hpp"
 #include "sim/session.hpp"
 
 namespace warpsim::cuda {
 
-/// Something for a GPU to do. It is queued with the session now, or whenever its graph is launched.
-using Work = std::function<void(int device)>;
+/// The recording of one or more streams' work into a graph.
+struct Capture {
+  Graph* graph = nullptr;
+  uint64_t id = 0;
+};
 
-/// A GPU runs its commands in order, so a graph is its nodes in an order that their edges allow.
-struct Graph {
-  struct Node {
-    Work work;
-    std::vector<const Node*> after;
+/// cudaLaunchAttribute, which streams have too.
+struct LaunchAttribute {
+  enum class Id : int {
+    ignore = 0,
+    access_window = 1,
+    cooperative = 2,
+    synchronisation_policy = 3,
+    priority = 8,
+    carve_out = 14,
   };
-  std::vector<std::unique_ptr<Node>> nodes;
+  using Value = std::array<int, 16>;
 
-  /// Adds a node that follows the last one.
-  void append(Work work);
+  Id id;
+  alignas(8) Value value;
 };
 
 struct Stream {
   int device = 0;
   unsigned flags = 0;
-  int priority = 0;
-  std::shared_ptr<Graph> capture;  ///< Set while its work goes to a graph instead.
+  uint64_t id = 0;
+  std::map<LaunchAttribute::Id, LaunchAttribute::Value> attributes;
+  std::shared_ptr<Capture> capture;  ///< Set while its work goes to a graph instead.
+  Graph::Nodes tails;                ///< What its next captured node will follow.
 };
 
 /// The objects of one kind that the program holds handles to.
@@ -70,6 +79,7 @@ class Runtime {
   sim::Session session;
   Handles<Stream> streams;
   Handles<Graph> graphs;
+  Handles<Graph::Node> nodes;
   /// A launch that was refused, until the program asks for the error. If it never does, the run
   /// fails.
   std::optional<std::string> unnoticed_error;
@@ -84,6 +94,8 @@ class Runtime {
 
   /// Null and the other special handles give the current GPU's default stream.
   Stream& stream(const void* handle);
+  Stream* add_stream(unsigned flags);
+  Graph::Node* add_node(Graph& graph, Work work, Graph::Nodes after);
   void submit(const void* stream, Work work);
   /// Waits for everything, which a stream that is being captured does not allow.
   void synchronize(const void* stream = nullptr);
@@ -93,9 +105,18 @@ class Runtime {
 
   LogWriter log_;
   std::map<int, Stream> default_streams_;
+  uint64_t last_stream_id_ = 0;
+};
+
+/// cudaHostNodeParams.
+struct HostCall {
+  void (*function)(void*);
+  void* data;
 };
 
 /// The work of calling a host function once everything before it has finished.
-Work prepare_callback(Runtime& runtime, std::function<void()> callback);
+Work prepare_callback(Runtime& runtime, const HostCall& host);
+Work prepare_event_record(Runtime& runtime, void* event);
+Work prepare_event_wait(Runtime& runtime, void* event);
 
 }  // namespace warpsim::cuda

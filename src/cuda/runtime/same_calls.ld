@@ -25,3 +25,22 @@ cuEventRecord = cudaEventRecord;
 cuEventSynchronize = cudaEventSynchronize;
 cuEventElapsedTime = cudaEventElapsedTime;
 cuEventElapsedTime_v2 = cudaEventElapsedTime;
+cuFuncGetName = cudaFuncGetName;
+cuKernelGetName = cudaFuncGetName;
+cuLibraryGetKernelCount = cudaLibraryGetKernelCount;
+cuLibraryUnload = cudaLibraryUnload;
+cuModuleGetFunction = cuLibraryGetKernel;
+cuModuleGetGlobal_v2 = cuLibraryGetGlobal;
+cuModuleLoad = cuLibraryLoadFromFile;
+cuModuleLoadData = cuLibraryLoadData;
+cuModuleLoadDataEx = cuLibraryLoadData;
+cuModuleLoadFatBinary = cuLibraryLoadData;
+cuModuleUnload = cudaLibraryUnload;
+
+/* Old names, which CUDA 12 still has. */
+cudaThreadExit = cudaDeviceReset;
+cudaThreadGetCacheConfig = cudaDeviceGetCacheConfig;
+cudaThreadGetLimit = cudaDeviceGetLimit;
+cudaThreadSetCacheConfig = cudaDeviceSetCacheConfig;
+cudaThreadSetLimit = cudaDeviceSetLimit;
+cudaThreadSynchronize = cudaDeviceSynchronize;

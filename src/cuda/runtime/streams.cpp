@@ -1,38 +1,51 @@
-// Streams, events and host callbacks. A GPU runs its commands in the order of their submission,
-// which every stream's ordering allows.
+// Streams and host callbacks. A GPU runs its commands in the order of their submission, which
+// every stream's ordering allows.
 
 #include "cuda/runtime/api.hpp"
-#include "stats/metrics.hpp"
+#include "cuda/runtime/hints.hpp"
 
 namespace warpsim::cuda {
 namespace {
 
-constexpr unsigned kDisableTiming = 2;
+using Attribute = LaunchAttribute::Id;
 
-struct Event {
-  unsigned flags = 0;
-  std::shared_ptr<const sim::Session::Marker> marker;
-  std::shared_ptr<Graph> capture;  ///< Set if it was last recorded in a stream being captured.
-};
+constexpr int kHighestPriority = -5;
 
-Handles<Event>& events() {
-  static Handles<Event> table;
-  return table;
+Work callback_work(Runtime& runtime, std::function<void()> callback) {
+  return {Work::Kind::host, [&runtime, callback = std::move(callback)](int device) {
+            runtime.session.copy(device, {}, callback, trace::Command::Kind::marker);
+            // The program may wait for the callback without calling CUDA again.
+            runtime.session.synchronize();
+          }};
+}
+
+LaunchAttribute::Value& attribute_of(Stream& stream, Attribute id) {
+  constexpr int kAutomaticPolicy = 1;
+  if (id != Attribute::access_window && id != Attribute::synchronisation_policy &&
+      id != Attribute::priority)
+    fail("the stream attribute {} is not supported", static_cast<int>(id));
+  const LaunchAttribute::Value initial{id == Attribute::synchronisation_policy ? kAutomaticPolicy
+                                                                               : 0};
+  return stream.attributes.try_emplace(id, initial).first->second;
+}
+
+void set_priority(Stream& stream, int priority) {
+  attribute_of(stream, Attribute::priority) = {std::clamp(priority, kHighestPriority, 0)};
 }
 
 }  // namespace
 
-Work prepare_callback(Runtime& runtime, std::function<void()> callback) {
-  return [&runtime, callback = std::move(callback)](int device) {
-    runtime.session.copy(device, {}, callback, trace::Command::Kind::marker);
-    // The program may wait for the callback without calling CUDA again.
-    runtime.session.synchronize();
-  };
+Work prepare_callback(Runtime& runtime, const HostCall& host) {
+  require(host.function != nullptr);
+  Work work = callback_work(runtime, [host] { host.function(host.data); });
+  work.parameters = host;
+  return work;
 }
 
 WARPSIM_API Status cudaStreamCreateWithPriority(Stream** out, unsigned flags, int priority) {
   return call([&](Runtime& runtime) {
-    give(out, runtime.streams.add({Runtime::device(), flags, priority}));
+    give(out, runtime.add_stream(flags));
+    set_priority(**out, priority);
     runtime.session.note(
         "streams do not overlap: each GPU runs its kernels and copies one after another.");
   });
@@ -53,7 +66,9 @@ WARPSIM_API Status cudaStreamGetFlags(Stream* stream, unsigned* flags) {
 WARPSIM_ALIAS(cudaStreamGetFlags, _ptsz);
 
 WARPSIM_API Status cudaStreamGetPriority(Stream* stream, int* priority) {
-  return call([&](Runtime& runtime) { give(priority, runtime.stream(stream).priority); });
+  return call([&](Runtime& runtime) {
+    give(priority, attribute_of(runtime.stream(stream), Attribute::priority)[0]);
+  });
 }
 WARPSIM_ALIAS(cudaStreamGetPriority, _ptsz);
 
@@ -62,9 +77,36 @@ WARPSIM_API Status cudaStreamGetDevice(Stream* stream, int* device) {
 }
 WARPSIM_ALIAS(cudaStreamGetDevice, _ptsz);
 
+WARPSIM_API Status cudaStreamGetId(Stream* stream, uint64_t* id) {
+  return call([&](Runtime& runtime) { give(id, runtime.stream(stream).id); });
+}
+WARPSIM_ALIAS(cudaStreamGetId, _ptsz);
+
+WARPSIM_API Status cudaStreamGetAttribute(Stream* stream, Attribute id,
+                                          LaunchAttribute::Value* value) {
+  return call([&](Runtime& runtime) { give(value, attribute_of(runtime.stream(stream), id)); });
+}
+WARPSIM_ALIAS(cudaStreamGetAttribute, _ptsz);
+
+WARPSIM_API Status cudaStreamSetAttribute(Stream* stream, Attribute id,
+                                          const LaunchAttribute::Value* value) {
+  return call([&](Runtime& runtime) {
+    if (id == Attribute::priority) return set_priority(runtime.stream(stream), given(value)[0]);
+    attribute_of(runtime.stream(stream), id) = given(value);
+    note_hint(runtime, {id, *value});
+  });
+}
+WARPSIM_ALIAS(cudaStreamSetAttribute, _ptsz);
+
+WARPSIM_API Status cudaStreamCopyAttributes(Stream* to, Stream* from) {
+  return call(
+      [&](Runtime& runtime) { runtime.stream(to).attributes = runtime.stream(from).attributes; });
+}
+WARPSIM_ALIAS(cudaStreamCopyAttributes, _ptsz);
+
 WARPSIM_API Status cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   if (least != nullptr) *least = 0;
-  if (greatest != nullptr) *greatest = -5;
+  if (greatest != nullptr) *greatest = kHighestPriority;
   return Status::success;
 }
 
@@ -78,11 +120,10 @@ WARPSIM_API Status cudaStreamQuery(Stream* stream) { return cudaStreamSynchroniz
 WARPSIM_ALIAS(cudaStreamQuery, _ptsz);
 
 WARPSIM_API Status cudaDeviceSynchronize() { return cudaStreamSynchronize(nullptr); }
-WARPSIM_API Status cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 
 WARPSIM_API Status cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   return call([&](Runtime& runtime) {
-    runtime.submit(stream, prepare_callback(runtime, [=] { function(data); }));
+    runtime.submit(stream, prepare_callback(runtime, {function, data}));
   });
 }
 WARPSIM_ALIAS(cudaLaunchHostFunc, _ptsz);
@@ -91,66 +132,9 @@ WARPSIM_API Status cudaStreamAddCallback(Stream* stream, void (*function)(Stream
                                          void* data, unsigned /*flags*/) {
   return call([&](Runtime& runtime) {
     runtime.submit(stream,
-                   prepare_callback(runtime, [=] { function(stream, Status::success, data); }));
+                   callback_work(runtime, [=] { function(stream, Status::success, data); }));
   });
 }
 WARPSIM_ALIAS(cudaStreamAddCallback, _ptsz);
-
-WARPSIM_API Status cudaEventCreateWithFlags(Event** out, unsigned flags) {
-  return call([&](Runtime&) { give(out, events().add({flags})); });
-}
-
-WARPSIM_API Status cudaEventCreate(Event** out) { return cudaEventCreateWithFlags(out, 0); }
-
-WARPSIM_API Status cudaEventDestroy(Event* event) {
-  return call([&](Runtime&) { events().remove(event); });
-}
-
-WARPSIM_API Status cudaEventRecord(Event* handle, Stream* stream) {
-  return call([&](Runtime& runtime) {
-    Event& event = events()[handle];
-    event.capture = runtime.stream(stream).capture;
-    if (!event.capture) event.marker = runtime.session.mark(runtime.stream(stream).device);
-  });
-}
-WARPSIM_ALIAS(cudaEventRecord, _ptsz);
-WARPSIM_ALIAS(cudaEventRecord, WithFlags);
-WARPSIM_ALIAS(cudaEventRecord, WithFlags_ptsz);
-
-WARPSIM_API Status cudaStreamWaitEvent(Stream* handle, Event* awaited, unsigned /*flags*/) {
-  return call([&](Runtime& runtime) {
-    Stream& stream = runtime.stream(handle);
-    const Event& event = events()[awaited];
-    if (event.capture) {
-      stream.capture = event.capture;  // It joins the capture.
-    } else if (event.marker) {
-      runtime.session.wait_for(stream.device, *event.marker);
-    }
-  });
-}
-WARPSIM_ALIAS(cudaStreamWaitEvent, _ptsz);
-
-WARPSIM_API Status cudaEventSynchronize(Event* event) {
-  return call([&](Runtime& runtime) {
-    if (events()[event].marker) runtime.session.synchronize();
-  });
-}
-
-WARPSIM_API Status cudaEventQuery(Event* event) { return cudaEventSynchronize(event); }
-
-WARPSIM_API Status cudaEventElapsedTime(float* milliseconds, Event* start, Event* end) {
-  return call([&](Runtime& runtime) {
-    const auto cycle_of = [&](const Event& event) {
-      require(event.marker && (event.flags & kDisableTiming) == 0, Status::invalid_handle);
-      if (!event.marker->cycle) runtime.session.synchronize();
-      return event.marker->cycle.value_or(0);
-    };
-    runtime.session.observe_clocks();
-    give(milliseconds, stats::microseconds(cycle_of(events()[end]) - cycle_of(events()[start]),
-                                           runtime.profile()) /
-                           1000);
-  });
-}
-WARPSIM_ALIAS(cudaEventElapsedTime, _v2);
 
 }  // namespace warpsim::cuda
