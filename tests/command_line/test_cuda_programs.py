@@ -80,6 +80,9 @@ class CudaPrograms(Case):
             self.skipTest("the toolkit lacks cuBLAS")
         self.assertEqual(len(self.results(program)["kernels"]), 1)
         self.refuses(["run", program, "--", "call"], "cublasCreate", "without PTX")
+        old = "#include <cublas.h>\nint main() { cublasSscal(0, 2, nullptr, 1); }"
+        program = self.nvcc(self.write("old.cu", old), "-cudart=shared", "-lcublas")
+        self.refuses(["run", program], "libcublas", "without PTX")
 
     def test_nvrtc_and_the_driver_api(self):
         self.passes("driver_api", "--nvcc-flags=-lnvrtc -lcuda")

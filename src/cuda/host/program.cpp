@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "cuda/channel/channel.hpp"
 #include "cuda/channel/elf_file.hpp"
 #include "cuda/host/process.hpp"
@@ -19,6 +18,17 @@ constexpr std::array<std::string_view, 4> kStandIns{"libwarpsim_runtime.so", "li
 
 constexpr int kMissingSymbol = 127;
 
+/// The runtime refuses a closed library when the program asks it for a handle. These need none, nor
+/// does cuBLAS's first interface.
+bool is_closed_without_handles(const std::string& library, const ElfFile& file) {
+  const auto imports = [&](std::string_view prefix) {
+    return file.section(".dynstr").find('\0' + std::string(prefix)) != std::string_view::npos;
+  };
+  if (library.starts_with("libcublas.so"))
+    return imports("cublas") && !imports("cublasCreate") && !imports("cublasInit");
+  return library.starts_with("libcufftw") || library.starts_with("libnpp");
+}
+
 void check_linkage(const Program& program) {
   const ElfFile file(read_file(program.executable));
   bool has_shared_runtime = false;
@@ -29,13 +39,10 @@ void check_linkage(const Program& program) {
       fail("{} needs {}; warpsim runs programs built with CUDA 12 or 13", program.shown_as,
            library);
     }
-    // The runtime refuses other closed libraries when they are asked for a handle. These have none.
-    for (const std::string_view closed : words_of("libcufftw libnpp")) {
-      if (!library.starts_with(closed)) continue;
+    if (is_closed_without_handles(library, file)) {
       fail(
           "{} uses {}, whose kernels come without PTX, so they cannot be simulated; use kernels "
-          "that are built "
-          "from source instead, such as CUB's, CUTLASS's or Triton's",
+          "that are built from source instead, such as CUB's, CUTLASS's or Triton's",
           program.shown_as, library);
     }
   }
