@@ -95,9 +95,9 @@ const Allocation* Memory::nearest(uint64_t address) const {
 }
 
 bool Memory::is_padding(uint64_t address) const {
-  const uint64_t page = address / kDevicePage * kDevicePage;
-  const auto next = allocations_.lower_bound(page);
-  return find(page) != nullptr || (next != allocations_.end() && next->first < page + kDevicePage);
+  const Allocation* neighbour = nearest(address);
+  return neighbour != nullptr && address + kDevicePage > neighbour->address &&
+         address < neighbour->address + neighbour->size + kDevicePage;
 }
 
 bool Memory::set_peer_access(int device, int peer, bool enabled) {

@@ -68,7 +68,7 @@ class Memory {
   const Allocation* find(uint64_t address) const;
   /// The allocation that lies closest to `address`, if there is any.
   const Allocation* nearest(uint64_t address) const;
-  /// Whether a card would have mapped `address` along with an allocation, so that it cannot fault.
+  /// Whether `address` is within a page of an allocation. An H100 lets loads from there pass.
   bool is_padding(uint64_t address) const;
   const std::map<uint64_t, Allocation>& allocations() const { return allocations_; }
   uint64_t bytes_used(int device) const { return used_[device]; }

@@ -123,12 +123,26 @@ TEST_CASE("An access that would fault names its kernel, thread, address and line
 }
 
 TEST_CASE("A load that strays into padding reads zero") {
-  Bench bench(kernel_with("ld.global.u32 %r1, [%rd0+256]; st.global.u32 [%rd0], %r1;"),
+  const std::string offset = GENERATE("256", "-1024");
+  Bench bench(kernel_with("ld.global.u32 %r1, [%rd0+" + offset + "]; st.global.u32 [%rd0], %r1;"),
               small_gpu());
   const uint64_t buffer = bench.allocate(4);
   bench.at<int>(buffer) = 7;
   bench.run("k", {1}, {1}, {buffer});
   CHECK(bench.at<int>(buffer) == 0);
+}
+
+TEST_CASE("Lanes that store to one address leave what they leave on an H100") {
+  const auto [store, winner] = GENERATE(table<std::string, int>({
+      {"st.global.u32 [%rd0], %r0;", 0},
+      {"setp.ge.u32 %p1, %r0, 4; @%p1 st.global.u8 [%rd0], %r0;", 4},
+      {"cvt.u64.u32 %rd1, %r0; st.global.u64 [%rd0], %rd1;", 16},
+      {"st.global.v4.u32 [%rd0], {%r0, %r0, %r0, %r0};", 24},
+  }));
+  Bench bench(kernel_with(store), small_gpu());
+  const uint64_t out = bench.allocate(16);
+  bench.run("k", {1}, {32}, {out});
+  CHECK(bench.at<int>(out) == winner);
 }
 
 TEST_CASE("Vector registers can be numbered, and passed to and from functions") {

@@ -42,6 +42,7 @@ void load(const Op& op, Warp& warp) {
   }
 }
 
+/// The second source is a number: the lanes that share a pass through the memory pipeline.
 template <typename T, bool kScalar>
 void store(const Op& op, Warp& warp) {
   Access& access = warp.launch->access;
@@ -53,10 +54,16 @@ void store(const Op& op, Warp& warp) {
       std::memcpy(access.data + (*access.offsets)[first], run.data(), sizeof run);
     }
   } else {
-    access.for_each(warp.active, [values, offset = op.argument](int lane, std::byte* to) {
-      const T value = values[lane];
-      std::memcpy(to + offset, &value, sizeof value);
-    });
+    // Of lanes that write one address, an H100 keeps the lowest of the last pass.
+    const auto pass = static_cast<LaneMask>(low_bits(op.sources[1]));
+    for (uint32_t first = 0; first < kWarpSize; first += op.sources[1]) {
+      for (LaneMask lanes = warp.active & pass << first; lanes != 0;) {
+        const int lane = std::bit_width(lanes) - 1;
+        lanes ^= LaneMask{1} << lane;
+        const T value = values[lane];
+        std::memcpy(access.pointer(lane) + op.argument, &value, sizeof value);
+      }
+    }
   }
   access.changed = warp.active;
   // Passing arguments is not an effect that keeps a polling loop from being idle.
@@ -112,11 +119,12 @@ void decode_transfer(Decoder& d) {
   }
   const uint32_t bytes = ptx::bytes_of(d.type());
   emit_locate(d, 0, instruction.space, bytes * count, stores);
+  const Slot lanes_per_pass = kWarpSize / ceil_div(bytes * count, 4);
   for (size_t i = 0; i < count; ++i) {
     if (!stores) {
       d.emit(handler, d.result(i, d.type()), {}, i * bytes);
     } else if (instruction.src[1 + i].kind != ptx::Operand::Kind::none) {
-      d.emit(handler, 0, {d.source(1 + i, d.type())}, i * bytes);
+      d.emit(handler, 0, {d.source(1 + i, d.type()), lanes_per_pass}, i * bytes);
     }
   }
   emit_edges(d);
