@@ -5,9 +5,7 @@
 namespace warpsim::exec {
 namespace {
 
-/// Running further ahead would only push traces out of the host's caches.
-constexpr uint64_t kRunAheadBytes = 32 << 20;
-constexpr int kRunAheadSlices = 4;
+constexpr size_t kCommandsAhead = 4;
 constexpr uint64_t kSlicesPerObservation = 256;
 
 }  // namespace
@@ -69,6 +67,7 @@ void Executor::catch_up(size_t command) {
 }
 
 std::shared_ptr<const trace::BlockTrace> Executor::take_block(size_t command, uint64_t block) {
+  taking_ = command;
   if (tasks_[command].lockstep && block == 0) catch_up(command);
   for (;;) {
     if (runs_[command]) {
@@ -78,15 +77,23 @@ std::shared_ptr<const trace::BlockTrace> Executor::take_block(size_t command, ui
   }
 }
 
-void Executor::run_ahead() {
+// A whole wave can end at once. Running further ahead than that would only push traces out of the
+// host's caches.
+bool Executor::is_far_enough_ahead() const {
+  return store_.is_full() || std::ranges::any_of(running_, [&](size_t command) {
+           return command > taking_ + kCommandsAhead ||
+                  runs_[command]->untaken_blocks() > tasks_[command].resident_blocks;
+         });
+}
+
+bool Executor::run_ahead() {
   // Kernels in lockstep change traces that timing is reading.
-  if (any_lockstep_ || deferred_) return;
+  if (any_lockstep_ || deferred_ || is_far_enough_ahead()) return false;
   try {
-    for (int i = 0; i < kRunAheadSlices && store_.bytes_in_memory() < kRunAheadBytes && advance();
-         ++i) {
-    }
+    return advance();
   } catch (const Error&) {
     deferred_ = std::current_exception();
+    return false;
   }
 }
 

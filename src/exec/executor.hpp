@@ -12,6 +12,7 @@ namespace warpsim::exec {
 struct Task {
   /// For a launch, makes its run.
   std::function<std::unique_ptr<KernelRun>(Signals*)> start;
+  uint64_t resident_blocks = 0;  ///< How many timing takes at once.
   bool polls = false;
   bool lockstep = false;
   /// Runs when the command completes, with its run if it is a launch.
@@ -25,7 +26,7 @@ class Executor : public trace::BlockSource {
   Executor(const trace::Batch& batch, std::vector<Task> tasks, const trace::SegmentStore& store);
 
   std::shared_ptr<const trace::BlockTrace> take_block(size_t command, uint64_t block) override;
-  void run_ahead() override;
+  bool run_ahead() override;
   bool needs_clock(size_t command) const override { return tasks_[command].lockstep; }
   void give_clock(size_t command, uint64_t block, uint32_t warp, uint64_t cycle) override;
 
@@ -40,6 +41,7 @@ class Executor : public trace::BlockSource {
   /// Returns false if nothing can move, or nothing is left.
   bool advance();
   bool advance_each_kernel(Liberty liberty);
+  bool is_far_enough_ahead() const;
   void start_ready_commands();
   void complete(size_t command);
   /// Runs until timing has to answer a clock read, and makes the traces so far visible.
@@ -54,6 +56,7 @@ class Executor : public trace::BlockSource {
   std::optional<Signals> signals_;
   std::function<void(const KernelRun&)> observer_;
   uint64_t slices_ = 0;
+  size_t taking_ = 0;  ///< The command whose block was taken last.
   bool any_lockstep_ = false;
   /// A fault met while running ahead. It is raised when execution is needed that far.
   std::exception_ptr deferred_;

@@ -30,6 +30,7 @@ class KernelRun {
   const ptx::Kernel& kernel() const { return *launch_.program->kernel; }
   uint64_t blocks() const { return launch_.shape.grid.volume(); }
   uint64_t finished_blocks() const { return finished_blocks_; }
+  uint64_t untaken_blocks() const { return untaken_.size(); }
   bool is_finished() const { return finished_blocks_ == blocks(); }
   /// Frees a finished launch's registers and shared memory.
   void release_blocks() {

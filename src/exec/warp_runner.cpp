@@ -128,7 +128,7 @@ std::optional<Pause> choose_group(Warp& warp) {
 }  // namespace
 
 void cut_segment(Warp& warp) {
-  if (warp.launch->tracing) warp.block->trace->add_segment(warp.index, warp.trace.words());
+  if (warp.launch->tracing) warp.block->trace->add_items(warp.index, warp.trace.words());
   warp.trace.rewind();
   warp.snapshot.group = {};
 }
@@ -149,7 +149,7 @@ Pause run_warp(Warp& warp, Liberty liberty) {
       if (const std::optional<Pause> pause = take_turn(warp, block, liberty)) return *pause;
       if (warp.current.lanes == 0) continue;
     }
-    if (warp.trace.size() > trace::kSegmentWords) cut_segment(warp);
+    if (warp.trace.size() > trace::kChunkWords) cut_segment(warp);
 
     warp.trace.step(warp.current.at.block, warp.current.lanes, block.trace_words);
     warp.instructions += block.instructions;

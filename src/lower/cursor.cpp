@@ -10,9 +10,7 @@ using trace::Word;
 
 void Cursor::start(const Program& program, const trace::BlockTrace& block, size_t warp) {
   program_ = &program;
-  block_ = &block;
-  warp_ = warp;
-  next_segment_ = 0;
+  stream_->start(block, warp);
   position_ = end_ = nullptr;
   ptx_instructions_ = 0;
   latest_ = 0;
@@ -21,23 +19,8 @@ void Cursor::start(const Program& program, const trace::BlockTrace& block, size_
 
 void Cursor::fail_mismatch() { fail("the trace does not match its PTX"); }
 
-void Cursor::load_next_segment() {
-  const std::vector<trace::Segment>& segments = block_->segments(warp_);
-  std::span<const Word> words = block_->tail(warp_);
-  std::vector<Word> loaded;
-  if (const size_t index = next_segment_++; index < segments.size()) {
-    const trace::Segment& segment = segments[index];
-    if (segment.file) loaded = trace::read_items(*segment.file, segment.extent);
-    words = segment.file ? loaded : segment.words;
-  }
-  if (position_ != end_) {
-    std::vector<Word> joined;
-    joined.reserve(end_ - position_ + words.size());
-    joined.assign(position_, end_);
-    joined.insert(joined.end(), words.begin(), words.end());
-    loaded = std::move(joined);
-  }
-  if (!loaded.empty()) words = *(buffer_ = std::make_unique<std::vector<Word>>(std::move(loaded)));
+void Cursor::load_more() {
+  const std::span<const Word> words = stream_->next({position_, end_});
   position_ = words.data();
   end_ = position_ + words.size();
 }
@@ -49,7 +32,7 @@ Cursor::Match Cursor::match(const Region& region) {
   uint32_t* slot = items_.data();
   uint64_t instructions = 0;
   for (const Region::Member& member : region.members) {
-    if (at == end_ && has_more_segments()) return Match::needs_more;
+    if (at == end_ && stream_->has_more()) return Match::needs_more;
     const Item step(at);
     if (at == end_ || step.kind() != ItemKind::step || step.block() != member.block) {
       if (!member.optional) return Match::no;
@@ -80,8 +63,8 @@ Cursor::Status Cursor::advance() {
   for (;;) {
     if (position_ == end_) {
       region_ = nullptr;
-      if (!has_more_segments()) return block_->is_complete() ? Status::finished : Status::starved;
-      load_next_segment();
+      if (!stream_->has_more()) return stream_->is_complete() ? Status::finished : Status::starved;
+      load_more();
       continue;
     }
     const Word block = Item(position_).block();
@@ -92,7 +75,7 @@ Cursor::Status Cursor::advance() {
     while (outcome == Match::no && region->has_fallback) outcome = match(*++region);
     if (outcome == Match::no) fail_mismatch();
     if (outcome == Match::needs_more) {
-      load_next_segment();
+      load_more();
     } else if (region->first_op != region->end_op) {
       return Status::entered;
     }

@@ -4,7 +4,7 @@
 
 #include "base/prefetch.hpp"
 #include "lower/machine.hpp"
-#include "trace/block_trace.hpp"
+#include "trace/stream_reader.hpp"
 
 namespace warpsim::lower {
 
@@ -61,10 +61,7 @@ class Cursor {
     return at != end_ && trace::Item(at).kind() == trace::ItemKind::edges;
   }
   Match match(const Region& region);
-  bool has_more_segments() const {
-    return next_segment_ < block_->segments(warp_).size() + (block_->is_complete() ? 1 : 0);
-  }
-  void load_next_segment();
+  void load_more();
   [[noreturn]] static void fail_mismatch();
 
   const trace::Word* position_ = nullptr;  ///< Just past the region's items.
@@ -74,11 +71,8 @@ class Cursor {
   uint64_t ptx_instructions_ = 0;
   LaneMask lanes_ = 0;
   uint32_t latest_ = 0, latest_item_ = 0;  ///< The item that was asked for last.
-  uint32_t warp_ = 0;
-  uint32_t next_segment_ = 0;  ///< The tail counts as the last.
-  const trace::BlockTrace* block_ = nullptr;
-  /// For words that come from a file or span two segments.
-  std::unique_ptr<std::vector<trace::Word>> buffer_;
+  /// Rarely used, so it is kept out of the host cache lines that the rest shares.
+  std::unique_ptr<trace::StreamReader> stream_ = std::make_unique<trace::StreamReader>();
   /// How far before `position_` each of the region's items lies; 0 for none.
   boost::container::small_vector<uint32_t, 8> items_;
 };

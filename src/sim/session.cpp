@@ -202,7 +202,9 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
                                  .parameters = std::move(parameters),
                                  .tracing = state.timer || state.writer};
 
-  exec::Task task{.polls = kernel.polls, .lockstep = lockstep};
+  exec::Task task{.resident_blocks = state.timer ? entry.wave(launch) : 0,
+                  .polls = kernel.polls,
+                  .lockstep = lockstep};
   task.start = [&state, &variables,
                 shared = std::make_shared<exec::LaunchState>(std::move(launch_state)), wave,
                 lockstep](exec::Signals* signals) {

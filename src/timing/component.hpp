@@ -11,9 +11,9 @@ namespace warpsim::timing {
 
 using stats::Counter;
 
-/// Messages on their way, by receiver. Components that share one never run at the same time.
+/// The messages that one thread has sent on their way, by receiver.
 struct alignas(64) Mail {
-  struct Box {
+  struct alignas(32) Box {
     std::vector<Message> messages;
     Cycle earliest = kNever;  ///< Of those that the engine has not yet heard of.
   };
@@ -54,6 +54,7 @@ class alignas(64) Component {
     message.arrives = arrives;
     message.from = id_;
     message.to = to;
+    message.serial = sent_++;
     mail_->add(message);
   }
 
@@ -79,6 +80,7 @@ class alignas(64) Component {
  private:
   Mail* mail_ = nullptr;
   ComponentId id_;
+  uint16_t sent_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -1,18 +1,10 @@
 #include "timing/engine.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include "base/prefetch.hpp"
-#include "timing/message_sorter.hpp"
 
 namespace warpsim::timing {
 namespace {
 
-/// Fewer components than this are not worth waking another thread for.
-constexpr size_t kParallelComponents = 16;
-constexpr int kShardsPerThread = 2;
-constexpr int kMostShards = 32;
 constexpr uint64_t kWindowsPerObservation = 128;
 
 Cycle earliest_of(const std::vector<Cycle>& cycles) {
@@ -23,39 +15,22 @@ Cycle earliest_of(const std::vector<Cycle>& cycles) {
 
 }  // namespace
 
-class Engine::Workers {
- public:
-  explicit Workers(int threads) : arena_(std::min(threads, tbb::info::default_concurrency())) {}
-
-  template <typename Task>
-  void run(size_t tasks, const Task& task) {
-    arena_.execute([&] { tbb::parallel_for(size_t{0}, tasks, task, tbb::simple_partitioner()); });
-  }
-
- private:
-  tbb::task_arena arena_;
-};
-
 Engine::Engine(size_t components, int threads, Cycle longest_window)
     : slots_(components),
-      shards_(threads == 1 ? 1 : std::min(threads * kShardsPerThread, kMostShards)),
-      active_(shards_.size()),
-      workers_(threads > 1 ? std::make_unique<Workers>(threads) : nullptr),
+      workers_(threads),
+      mails_(workers_.count()),
+      sorters_(workers_.count()),
       longest_window_(std::min(longest_window, kLongestWindow)) {
-  for (Mail& mail : shards_) mail.boxes.resize(components);
+  for (Mail& mail : mails_) mail.boxes.resize(components);
   for (auto& row : distance_) row.fill(kNever);
 }
-
-Engine::~Engine() = default;
 
 void Engine::add(Component& component, size_t bytes, Tier tier, bool serial) {
   TierState& state = tiers_[static_cast<size_t>(tier)];
   const auto place = static_cast<uint32_t>(state.members.size());
-  const auto shard = static_cast<uint8_t>(place % shards_.size());
-  slots_[component.id()] = {&component, static_cast<uint32_t>(bytes), place, tier, shard, serial};
+  slots_[component.id()] = {&component, static_cast<uint32_t>(bytes), place, tier, serial};
   state.members.push_back(component.id());
   state.next_event.push_back(kNever);
-  component.connect(shards_[shard]);
 }
 
 void Engine::link(Tier from, Tier to, Cycle latency) {
@@ -70,12 +45,12 @@ void Engine::link(Tier from, Tier to, Cycle latency) {
 }
 
 void Engine::post(const Message& message) {
-  shards_[0].add(message);
+  mails_[0].add(message);
   read_news();
 }
 
 void Engine::read_news() {
-  for (Mail& mail : shards_) {
+  for (Mail& mail : mails_) {
     for (const ComponentId id : mail.news) {
       const Cycle arrives = std::exchange(mail.boxes[id].earliest, kNever);
       TierState& tier = tiers_[static_cast<size_t>(slots_[id].tier)];
@@ -89,49 +64,38 @@ void Engine::read_news() {
 
 void Engine::prepare(ComponentId id) const {
   preload(slots_[id].component, slots_[id].bytes);
-  for (const Mail& mail : shards_) {
+  for (const Mail& mail : mails_) {
     const std::vector<Message>& messages = mail.boxes[id].messages;
     preload(messages.data(), messages.size() * sizeof(Message));
   }
 }
 
-void Engine::advance(ComponentId id, Cycle end) {
-  thread_local MessageSorter sorter;
-  Slot& slot = slots_[id];
-  const MessageSorter::Due due = sorter.take(shards_, id, now_, end);
-  tiers_[static_cast<size_t>(slot.tier)].next_event[slot.place] =
-      std::min(due.first_left, slot.component->advance(due.messages, end));
-  if (!slot.was_active) slot.was_active = true;
-}
-
-void Engine::advance_all(std::span<const ComponentId> ids, Cycle end) {
-  for (size_t i = 0; i < ids.size(); ++i) {
-    prepare(ids[i]);
-    advance(ids[i], end);
-  }
+Cycle Engine::advance(ComponentId id, Cycle end, Mail& mail) {
+  prepare(id);
+  Component& component = *slots_[id].component;
+  component.connect(mail);
+  const MessageSorter::Due due = sorters_[&mail - mails_.data()].take(mails_, id, now_, end);
+  return std::min(due.first_left, component.advance(due.messages, end));
 }
 
 void Engine::run_window(size_t tier, Cycle end) {
   TierState& state = tiers_[tier];
-  size_t count = 0;
   for (size_t place = 0; place < state.members.size(); ++place) {
     if (state.next_event[place] >= end) continue;
-    const Slot& slot = slots_[state.members[place]];
-    (slot.serial || lockstep_ ? active_serial_ : active_[slot.shard])
-        .push_back(state.members[place]);
-    ++count;
+    const ComponentId id = state.members[place];
+    Slot& slot = slots_[id];
+    if (!slot.was_active) slot.was_active = true;
+    if (slot.serial || lockstep_) {
+      state.next_event[place] = advance(id, end, mails_[0]);
+    } else {
+      workers_.add(place);
+    }
   }
-  advance_all(active_serial_, end);
-  if (workers_ && !lockstep_ && count >= kParallelComponents) {
-    workers_->run(active_.size() + 1, [&](size_t task) {
-      if (task > 0) return advance_all(active_[task - 1], end);
-      if (background_ && tier == static_cast<size_t>(Tier::sms)) background_();
-    });
-  } else {
-    for (const std::vector<ComponentId>& ids : active_) advance_all(ids, end);
-  }
-  active_serial_.clear();
-  for (std::vector<ComponentId>& ids : active_) ids.clear();
+  workers_.run(
+      [&](uint32_t place, size_t worker) {
+        state.next_event[place] = advance(state.members[place], end, mails_[worker]);
+      },
+      background_);
   state.earliest = earliest_of(state.next_event);
   read_news();
 }

@@ -3,10 +3,11 @@
 #include <array>
 #include <functional>
 #include <map>
-#include <memory>
 #include <utility>
 
 #include "timing/component.hpp"
+#include "timing/message_sorter.hpp"
+#include "timing/workers.hpp"
 
 namespace warpsim::timing {
 
@@ -23,7 +24,6 @@ class Engine {
   static constexpr Cycle kLongestWindow = 256;
 
   Engine(size_t components, int threads, Cycle longest_window);
-  ~Engine();
 
   /// `bytes` is its size. One that is `serial` never runs beside another.
   void add(Component& component, size_t bytes, Tier tier, bool serial = false);
@@ -33,8 +33,9 @@ class Engine {
   /// While set, SMs may call the executor, where the order of calls can decide a race. So all
   /// components run in order on one thread, in the usual windows whatever the options say.
   void set_lockstep(bool lockstep) { lockstep_ = lockstep; }
-  /// Work to do beside the SMs, when there are threads to spare.
-  void set_background(std::function<void()> work) { background_ = std::move(work); }
+  /// Work for a second thread to do, a little at each call, beside the components. It returns
+  /// whether there is more.
+  void set_background(std::function<bool()> work) { background_ = std::move(work); }
   /// Called every few windows.
   void set_observer(std::function<void()> observer) { observer_ = std::move(observer); }
 
@@ -57,7 +58,6 @@ class Engine {
     uint32_t bytes = 0;
     uint32_t place = 0;  ///< In its tier.
     Tier tier = Tier::sms;
-    uint8_t shard = 0;
     bool serial = false;
     bool was_active = false;
   };
@@ -66,27 +66,24 @@ class Engine {
     std::vector<Cycle> next_event;  ///< By member.
     Cycle earliest = kNever;
   };
-  class Workers;
 
   Cycle horizon(size_t tier) const;
   void run_window(size_t tier, Cycle end);
-  void advance_all(std::span<const ComponentId> ids, Cycle end);
   void prepare(ComponentId id) const;
-  void advance(ComponentId id, Cycle end);
+  /// Returns when it is next due.
+  Cycle advance(ComponentId id, Cycle end, Mail& mail);
   void read_news();
 
   std::vector<Slot> slots_;
   std::array<TierState, kTiers> tiers_;
   /// The least time in which one tier can affect another, or itself, by any route.
   std::array<std::array<Cycle, kTiers>, kTiers> distance_{};
-  /// A shard is one thread's task. Each component always belongs to the same one, so that its
-  /// messages stay in order.
-  std::vector<Mail> shards_;
-  std::vector<std::vector<ComponentId>> active_;  ///< By shard.
-  std::vector<ComponentId> active_serial_;
+  Workers workers_;
+  std::vector<Mail> mails_;  ///< By worker.
+  std::vector<MessageSorter> sorters_;
   std::multimap<Cycle, std::function<void()>> actions_;
-  std::function<void()> background_, observer_;
-  std::unique_ptr<Workers> workers_;
+  std::function<bool()> background_;
+  std::function<void()> observer_;
   Cycle now_ = 0;
   Cycle longest_window_;
   uint64_t windows_ = 0;

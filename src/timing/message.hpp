@@ -71,9 +71,10 @@ struct Message {
   uint32_t value = 0;  ///< The words that a write fills, or a count.
   ComponentId from = 0, to = 0;
   Kind kind = Kind::read;
-  SectorMask sectors = 0;
-  bool is_data =
-      false;  ///< A kernel's global or local data, not instructions, constants or a copy.
+  SectorMask sectors : kSectorsPerLine = 0;
+  /// A kernel's global or local data, not instructions, constants or a copy.
+  bool is_data : 1 = false;
+  uint16_t serial = 0;  ///< Counts its sender's messages, which orders those that arrive together.
 };
 
 /// A link or pipeline that serves one thing after another, in order of arrival.

@@ -7,16 +7,17 @@ namespace warpsim::timing {
 namespace {
 
 bool comes_before(const Message& a, const Message& b) {
-  return (a.arrives << 16 | a.from) < (b.arrives << 16 | b.from);
+  const int64_t lead = (a.arrives - b.arrives) * 65536 + (a.from - b.from);
+  return lead * 65536 + static_cast<int16_t>(a.serial - b.serial) < 0;
 }
 
 }  // namespace
 
 // A counting sort, with about one bucket per message, leaves little for an insertion sort to do.
-MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId receiver, Cycle first,
+MessageSorter::Due MessageSorter::take(std::span<Mail> mails, ComponentId receiver, Cycle first,
                                        Cycle end) {
   size_t total = 0;
-  for (const Mail& mail : shards) total += mail.boxes[receiver].messages.size();
+  for (const Mail& mail : mails) total += mail.boxes[receiver].messages.size();
   if (total == 0) return {};
   const auto last = static_cast<uint64_t>(end - first - 1);
   const int shift =
@@ -27,7 +28,7 @@ MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId recei
   };
 
   place_.assign(late + 1, 0);
-  for (const Mail& mail : shards) {
+  for (const Mail& mail : mails) {
     for (const Message& message : mail.boxes[receiver].messages) ++place_[bucket(message)];
   }
   uint32_t sum = 0;
@@ -37,7 +38,7 @@ MessageSorter::Due MessageSorter::take(std::span<Mail> shards, ComponentId recei
   Message* const sorted = sorted_.data();
 
   Due due{{sorted, count}};
-  for (Mail& mail : shards) {
+  for (Mail& mail : mails) {
     std::vector<Message>& messages = mail.boxes[receiver].messages;
     const Message* const left = sorted + place_[late];
     for (const Message& message : messages) sorted[place_[bucket(message)]++] = message;

@@ -7,8 +7,9 @@
 
 namespace warpsim::timing {
 
-/// Puts one component's messages of one window in order of arrival, and then of sender.
-class MessageSorter {
+/// Puts one component's messages of one window in order of arrival, then of sender, then of
+/// sending.
+class alignas(64) MessageSorter {
  public:
   struct Due {
     std::span<const Message> messages;  ///< Valid until the next call.
@@ -16,7 +17,7 @@ class MessageSorter {
   };
 
   /// Takes the messages for `receiver` that arrive from `first` to before `end` out of the mail.
-  Due take(std::span<Mail> shards, ComponentId receiver, Cycle first, Cycle end);
+  Due take(std::span<Mail> mails, ComponentId receiver, Cycle first, Cycle end);
 
  private:
   std::vector<Message> sorted_;

@@ -8,14 +8,17 @@
 
 namespace warpsim::trace {
 
-/// A warp's stream is cut, between steps, when it passes this length.
-constexpr size_t kSegmentWords = 1024;
+/// A warp's stream is cut into chunks, between steps, when it passes this length.
+constexpr size_t kChunkWords = 1024;
 
-/// A stretch of one warp's stream: in memory, or else in a file.
+/// Some chunks of one warp's stream: in memory, or else in its block's file.
 struct Segment {
-  std::vector<Word> words;
-  std::shared_ptr<const File> file;
+  static constexpr size_t kFullBytes = 8192;
+
+  std::unique_ptr<std::string> packed;
   Extent extent;
+
+  bool is_full() const { return packed->size() >= kFullBytes; }
 };
 
 /// Keeps a live run's segments in memory up to a budget, and in a temporary file beyond it.
@@ -23,7 +26,8 @@ class SegmentStore {
  public:
   explicit SegmentStore(uint64_t budget_bytes) : budget_(budget_bytes) {}
 
-  uint64_t bytes_in_memory() const { return in_memory_; }
+  /// From here on, even the tails of short warps are worth packing.
+  bool is_crowded() const { return in_memory_ >= budget_ / 4; }
   bool is_full() const { return in_memory_ >= budget_; }
 
  private:
@@ -31,15 +35,16 @@ class SegmentStore {
 
   uint64_t budget_;
   std::atomic<uint64_t> in_memory_ = 0;
-  std::shared_ptr<File> spill_;
+  std::shared_ptr<FrameFile> spill_;
 };
 
 /// The streams of one thread block's warps. Each is some segments and then a tail. The tails share
 /// one array, so a short block costs few allocations.
 class BlockTrace {
  public:
-  /// Without a store, it cannot spill.
-  explicit BlockTrace(size_t warps, SegmentStore* store = nullptr) : warps_(warps), store_(store) {}
+  BlockTrace(size_t warps, SegmentStore* store) : warps_(warps), store_(store) {}
+  BlockTrace(size_t warps, std::shared_ptr<const FrameFile> file)
+      : warps_(warps), file_(std::move(file)) {}
   BlockTrace(BlockTrace&&) = delete;
   ~BlockTrace();
 
@@ -48,10 +53,11 @@ class BlockTrace {
   std::span<const Word> tail(size_t warp) const {
     return std::span(tails_).subspan(warps_[warp].tail_begin, warps_[warp].tail_size);
   }
+  const FrameFile& file() const { return *file_; }
   /// False while a kernel that runs in lockstep with timing is still adding segments.
   bool is_complete() const { return complete_; }
 
-  void add_segment(size_t warp, std::span<const Word> words);
+  void add_items(size_t warp, std::span<const Word> words);
   void add_segment(size_t warp, Segment stored) {
     warps_[warp].segments.push_back(std::move(stored));
   }
@@ -64,12 +70,14 @@ class BlockTrace {
     size_t tail_begin = 0, tail_size = 0;
   };
 
-  void charge(size_t bytes);
+  void charge(int64_t bytes);
+  void spill_if_full(Segment& segment);
 
   std::vector<Warp> warps_;
   std::vector<Word> tails_;
-  SegmentStore* store_;
-  uint64_t charged_ = 0;
+  SegmentStore* store_ = nullptr;
+  std::shared_ptr<const FrameFile> file_;
+  int64_t charged_ = 0;
   bool complete_ = false;
 };
 

@@ -65,8 +65,9 @@ class BlockSource {
   /// Each launch's blocks are taken once each, in order.
   virtual std::shared_ptr<const BlockTrace> take_block(size_t command, uint64_t block) = 0;
 
-  /// A chance to prepare a few blocks. It may run on one thread while others read taken blocks.
-  virtual void run_ahead() {}
+  /// A chance to prepare blocks for a short while, on one thread while others read taken blocks.
+  /// Returns whether another would be of use.
+  virtual bool run_ahead() { return false; }
 
   /// Whether the launch waits at each clock read for give_clock().
   virtual bool needs_clock(size_t /*command*/) const { return false; }

@@ -6,31 +6,16 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "trace/packing.hpp"
 
 namespace warpsim::trace {
 namespace {
 
 constexpr uint64_t kMaxFrameBytes = uint64_t{1} << 31;
 
-template <typename Container>
-Container decompress(const File& file, const Extent& extent) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  const std::string frame = file.read(extent.offset, extent.bytes);
-  const uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  constexpr size_t kElement = sizeof(typename Container::value_type);
-  if (bytes > kMaxFrameBytes || bytes % kElement != 0) fail_corrupt(file);
-  Container data(bytes / kElement, 0);
-  if (ZSTD_decompressDCtx(context.get(), data.data(), bytes, frame.data(), frame.size()) != bytes) {
-    fail_corrupt(file);
-  }
-  return data;
-}
-
-/// Replaces each base address by `recode(base, previous)`, which also updates `previous`, the base
-/// at the same place in the same block. Returns false if the items are malformed.
-template <typename Recode>
-bool recode_bases(std::vector<Word>& words, Recode recode) {
+/// Version 1 stored plain items, but each base as its distance from the one at the same place in
+/// the same block. Returns false if the items are malformed.
+bool restore_version1_bases(std::vector<Word>& words) {
   std::array<uint64_t, 512> previous{};
   uint32_t place = 0;
   for (size_t at = 0; at < words.size();) {
@@ -39,7 +24,7 @@ bool recode_bases(std::vector<Word>& words, Recode recode) {
     if (item.kind() == ItemKind::step) {
       place = scramble(item.block());
     } else if (item.kind() == ItemKind::pattern || item.kind() == ItemKind::offsets) {
-      const uint64_t base = recode(item.base(), previous[place++ % previous.size()]);
+      const uint64_t base = previous[place++ % previous.size()] += item.base();
       std::memcpy(&words[at + 2], &base, sizeof base);
     }
     at += item.size();
@@ -49,7 +34,9 @@ bool recode_bases(std::vector<Word>& words, Recode recode) {
 
 }  // namespace
 
-void fail_corrupt(const File& file) { fail("{} is truncated or corrupt", file.name()); }
+void fail_corrupt(const FrameFile& frames) {
+  fail("{} is truncated or corrupt", frames.file.name());
+}
 
 Extent write_frame(File& file, std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -63,24 +50,30 @@ Extent write_frame(File& file, std::string_view bytes) {
   return {file.append({frame.data(), size}), size};
 }
 
-std::string read_frame(const File& file, const Extent& extent) {
-  return decompress<std::string>(file, extent);
-}
-
-Extent write_items(File& file, std::span<const Word> items) {
-  std::vector<Word> words(items.begin(), items.end());
-  recode_bases(words, [](uint64_t base, uint64_t& previous) {
-    return base - std::exchange(previous, base);
-  });
-  return write_frame(file, {reinterpret_cast<const char*>(words.data()), items.size_bytes()});
-}
-
-std::vector<Word> read_items(const File& file, const Extent& extent) {
-  auto words = decompress<std::vector<Word>>(file, extent);
-  if (!recode_bases(words, [](uint64_t step, uint64_t& previous) { return previous += step; })) {
-    fail_corrupt(file);
+std::string FrameFile::read_frame(const Extent& extent) const {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  const std::string frame = file.read(extent.offset, extent.bytes);
+  const uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  if (bytes > kMaxFrameBytes) fail_corrupt(*this);
+  std::string data(bytes, 0);
+  if (ZSTD_decompressDCtx(context.get(), data.data(), bytes, frame.data(), frame.size()) != bytes) {
+    fail_corrupt(*this);
   }
-  return words;
+  return data;
+}
+
+std::string FrameFile::read_chunks(const Extent& extent) const {
+  std::string data = read_frame(extent);
+  if (version == 1) {
+    std::vector<Word> words(data.size() / sizeof(Word));
+    std::copy_n(data.data(), words.size() * sizeof(Word), reinterpret_cast<char*>(words.data()));
+    if (!restore_version1_bases(words)) fail_corrupt(*this);
+    data.clear();
+    pack_chunk(words, data);
+  }
+  if (data.empty()) fail_corrupt(*this);
+  return data;
 }
 
 }  // namespace warpsim::trace

@@ -8,6 +8,8 @@
 
 namespace warpsim::trace {
 
+constexpr uint32_t kFormatVersion = 2;
+
 /// Where a frame lies in its file. A frame is compressed alone and carries a checksum.
 struct Extent {
   uint64_t offset = 0;
@@ -15,13 +17,17 @@ struct Extent {
 };
 
 Extent write_frame(File& file, std::string_view bytes);
-std::string read_frame(const File& file, const Extent& extent);
 
-/// A frame of whole items, with each address stored as its distance from the one that the same
-/// instruction had before, which compresses far better.
-Extent write_items(File& file, std::span<const Word> items);
-std::vector<Word> read_items(const File& file, const Extent& extent);
+/// A trace, or a live run's overflow.
+struct FrameFile {
+  File file;
+  uint32_t version = kFormatVersion;
 
-[[noreturn]] void fail_corrupt(const File& file);
+  std::string read_frame(const Extent& extent) const;
+  /// A frame of items, as at least one chunk, whichever version wrote it.
+  std::string read_chunks(const Extent& extent) const;
+};
+
+[[noreturn]] void fail_corrupt(const FrameFile& frames);
 
 }  // namespace warpsim::trace

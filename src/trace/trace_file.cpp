@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "trace/packing.hpp"
 
 namespace warpsim {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
@@ -23,8 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, gpu, gpus, observed, modules, batch
 namespace {
 
 constexpr std::string_view kMagic = "warpsimtrace";
-constexpr uint32_t kVersion = 1;
-constexpr size_t kGroupWords = 16 * kSegmentWords;
+constexpr size_t kGroupWords = 64 * kChunkWords;
 
 template <typename T>
 std::string_view bytes_of(const T& value) {
@@ -38,14 +38,15 @@ T read_value(const File& file, uint64_t offset) {
   return value;
 }
 
-/// In a group's index: followed by the Extent of each segment.
+/// In a group's index: followed by the Extent of each segment. An offset of 0 says that the
+/// segment is too short for a frame of its own, and comes next.
 struct WarpEntry {
   uint32_t segments, tail_words;
 };
 
 class FileSource : public BlockSource {
  public:
-  FileSource(std::shared_ptr<const File> file, const Batch& batch,
+  FileSource(std::shared_ptr<const FrameFile> file, const Batch& batch,
              const std::vector<std::vector<BlockGroup>>& groups)
       : file_(std::move(file)), batch_(batch), groups_(groups), launches_(batch.size()) {}
 
@@ -68,8 +69,10 @@ class FileSource : public BlockSource {
   };
 
   void read_group(const BlockGroup& group, const Launch& launch, Blocks& blocks) const {
-    const std::string index = read_frame(*file_, group.index);
-    const std::vector<Word> words = read_items(*file_, group.tails);
+    const std::string index = file_->read_frame(group.index);
+    const std::string packed_tails = file_->read_chunks(group.tails);
+    std::vector<Word> words;
+    if (std::string_view chunk = packed_tails; !unpack_chunk(chunk, words)) fail_corrupt(*file_);
     std::string_view entries = index;
     std::span<const Word> rest = words;
     const auto take = [&]<typename T>(T value) {
@@ -80,11 +83,17 @@ class FileSource : public BlockSource {
     };
     std::vector<std::span<const Word>> tails(launch.warps_per_block());
     for (uint64_t i = 0; i < group.blocks; ++i) {
-      auto block = std::make_shared<BlockTrace>(tails.size());
+      auto block = std::make_shared<BlockTrace>(tails.size(), file_);
       for (size_t warp = 0; warp < tails.size(); ++warp) {
         const WarpEntry entry = take(WarpEntry{});
         for (uint32_t s = 0; s < entry.segments; ++s) {
-          block->add_segment(warp, Segment{{}, file_, take(Extent{})});
+          Segment segment{nullptr, take(Extent{})};
+          if (const auto [offset, bytes] = segment.extent; offset == 0) {
+            if (bytes == 0 || bytes > entries.size()) fail_corrupt(*file_);
+            segment.packed = std::make_unique<std::string>(entries.substr(0, bytes));
+            entries.remove_prefix(bytes);
+          }
+          block->add_segment(warp, std::move(segment));
         }
         if (entry.tail_words > rest.size()) fail_corrupt(*file_);
         tails[warp] = rest.first(entry.tail_words);
@@ -96,7 +105,7 @@ class FileSource : public BlockSource {
     std::ranges::reverse(blocks);
   }
 
-  std::shared_ptr<const File> file_;
+  std::shared_ptr<const FrameFile> file_;
   const Batch& batch_;
   const std::vector<std::vector<BlockGroup>>& groups_;
   std::vector<Progress> launches_;
@@ -128,7 +137,7 @@ bool is_consistent(const Manifest& manifest) {
 
 TraceWriter::TraceWriter(const Path& path) : output_(path) {
   output_.file().append(kMagic);
-  output_.file().append(bytes_of(kVersion));
+  output_.file().append(bytes_of(kFormatVersion));
 }
 
 void TraceWriter::write_batch(const Batch& batch, BlockSource& source) {
@@ -156,19 +165,22 @@ std::vector<BlockGroup> TraceWriter::write_launch(const Launch& launch, size_t c
                                   static_cast<uint32_t>(tail.size())});
       tails.insert(tails.end(), tail.begin(), tail.end());
       for (const Segment& segment : block->segments(warp)) {
-        Extent extent = segment.extent;
-        if (segment.file) {
-          extent.offset = file.append(segment.file->read(extent.offset, extent.bytes));
+        if (!segment.packed) {
+          const auto [offset, bytes] = segment.extent;
+          index += bytes_of(Extent{file.append(block->file().file.read(offset, bytes)), bytes});
+        } else if (segment.is_full()) {
+          index += bytes_of(write_frame(file, *segment.packed));
         } else {
-          extent = write_items(file, segment.words);
+          index.append(bytes_of(Extent{0, segment.packed->size()})).append(*segment.packed);
         }
-        index += bytes_of(extent);
       }
     }
     ++grouped;
     if (tails.size() + index.size() >= kGroupWords || i + 1 == launch.grid.volume()) {
+      std::string packed_tails;
+      pack_chunk(tails, packed_tails);
       groups.push_back(
-          {std::exchange(grouped, 0), write_frame(file, index), write_items(file, tails)});
+          {std::exchange(grouped, 0), write_frame(file, index), write_frame(file, packed_tails)});
       index.clear();
       tails.clear();
     }
@@ -189,14 +201,17 @@ bool TraceReader::recognises(const Path& path) {
   return file.size() >= kMagic.size() && file.read(0, kMagic.size()) == kMagic;
 }
 
-TraceReader::TraceReader(const Path& path) : file_(std::make_shared<File>(File::open(path))) {
+TraceReader::TraceReader(const Path& path)
+    : file_(std::make_shared<FrameFile>(FrameFile{File::open(path)})) {
   if (!recognises(path)) fail("{} is not a warpsim trace", path.string());
-  if (const auto version = read_value<uint32_t>(*file_, kMagic.size()); version != kVersion) {
-    fail("{} has trace format {}; this warpsim reads format {}", path.string(), version, kVersion);
+  file_->version = read_value<uint32_t>(file_->file, kMagic.size());
+  if (file_->version < 1 || file_->version > kFormatVersion) {
+    fail("{} has trace format {}; this warpsim reads formats 1 to {}", path.string(),
+         file_->version, kFormatVersion);
   }
-  const auto extent = read_value<Extent>(*file_, file_->size() - sizeof(Extent));
+  const auto extent = read_value<Extent>(file_->file, file_->file.size() - sizeof(Extent));
   try {
-    nlohmann::json::from_cbor(read_frame(*file_, extent)).get_to(manifest_);
+    nlohmann::json::from_cbor(file_->read_frame(extent)).get_to(manifest_);
   } catch (const nlohmann::json::exception&) {
     fail_corrupt(*file_);
   }

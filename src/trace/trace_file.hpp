@@ -51,7 +51,7 @@ class TraceReader {
   std::unique_ptr<BlockSource> open_batch(size_t batch) const;
 
  private:
-  std::shared_ptr<const File> file_;
+  std::shared_ptr<FrameFile> file_;
   Manifest manifest_;
 };
 

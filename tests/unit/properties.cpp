@@ -93,14 +93,13 @@ Outcome run_random(uint32_t seed, const sim::Options& options) {
 /// The items of one warp's stream, other than steps.
 size_t count_items(const trace::BlockTrace& block, size_t warp) {
   size_t items = 0;
-  const auto count = [&](std::span<const trace::Word> words) {
+  trace::StreamReader stream;
+  for (stream.start(block, warp); stream.has_more();) {
+    const std::span<const trace::Word> words = stream.next({});
     for (size_t at = 0; at < words.size(); at += trace::Item(&words[at]).size()) {
       items += trace::Item(&words[at]).kind() != trace::ItemKind::step ? 1 : 0;
     }
-  };
-  for (const trace::Segment& segment : block.segments(warp))
-    count(trace::read_items(*segment.file, segment.extent));
-  count(block.tail(warp));
+  }
   return items;
 }
 

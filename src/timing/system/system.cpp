@@ -19,7 +19,7 @@ class System::Machine {
     engine_.add(board_, sizeof board_, Tier::first_l2);
     for (int device = 0; device < options_.gpus; ++device)
       gpus_.emplace_back(profile, device, engine_);
-    engine_.set_background([this] { work_->source.run_ahead(); });
+    engine_.set_background([this] { return work_->source.run_ahead(); });
     if (options_.on_progress) engine_.set_observer([this] { report_progress(); });
   }
 
