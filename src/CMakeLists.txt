@@ -25,6 +25,8 @@ endif()
 warpsim_library(lower USES trace config)
 warpsim_library(stats USES config)
 warpsim_library(timing USES lower stats PRIVATE TBB::tbb)
+# The stand-in runtime is preloaded, so its thread-local data can be found without a call.
+target_compile_options(warpsim_timing PRIVATE -ftls-model=initial-exec)
 # Compiled as one unit, so that calls between the parts of an SM can be inlined.
 set_target_properties(warpsim_timing PROPERTIES UNITY_BUILD ${WARPSIM_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 

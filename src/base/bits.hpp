@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -11,6 +12,14 @@ constexpr int kWarpSize = 32;
 /// One bit per thread of a warp.
 using LaneMask = uint32_t;
 constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+/// `1 << lane` as a table, which vectorises where a shift by a different amount per lane may not.
+template <typename Word>
+alignas(64) inline constexpr auto kLaneBit = [] {
+  std::array<Word, kWarpSize> bits{};
+  for (int lane = 0; lane < kWarpSize; ++lane) bits[lane] = Word{1} << lane;
+  return bits;
+}();
 
 /// The positions of the set bits, lowest first: `for (int lane : SetBits(mask))`.
 template <std::unsigned_integral Word>

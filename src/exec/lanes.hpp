@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/instruction_set.hpp"
 #include "exec/state.hpp"
 
 // Handlers are plain loops over 32 lanes. Each is compiled once per instruction set, and the
@@ -12,31 +13,20 @@
 
 namespace warpsim::exec {
 
-enum class InstructionSet : uint8_t { portable, avx2, avx512 };
-
-/// The widest that the host has, or a narrower one named by the variable WARPSIM_VECTORS.
-InstructionSet host_instruction_set();
-
-#if defined(__x86_64__)
 template <Handler kHandler>
-[[gnu::target("avx2,fma,bmi,bmi2,lzcnt"), gnu::flatten]] void with_avx2(const Op& op, Warp& warp) {
+WARPSIM_FOR_AVX2 void with_avx2(const Op& op, Warp& warp) {
   kHandler(op, warp);
 }
 
 template <Handler kHandler>
-[[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512cd,fma,bmi,bmi2,lzcnt"), gnu::flatten]] void
-with_avx512(const Op& op, Warp& warp) {
+WARPSIM_FOR_AVX512 void with_avx512(const Op& op, Warp& warp) {
   kHandler(op, warp);
 }
-#endif
 
 template <Handler kHandler>
 Handler vectorised() {
-#if defined(__x86_64__)
   if (host_instruction_set() == InstructionSet::avx512) return with_avx512<kHandler>;
-  if (host_instruction_set() == InstructionSet::avx2) return with_avx2<kHandler>;
-#endif
-  return kHandler;
+  return host_instruction_set() == InstructionSet::avx2 ? with_avx2<kHandler> : kHandler;
 }
 
 /// How a lane of type T is held in a slot.
@@ -65,14 +55,6 @@ Stored<T> to_stored(T value) {
     return static_cast<Stored<T>>(value);  // NOLINT(bugprone-signed-char-misuse): extends the sign.
   }
 }
-
-/// `1 << lane` as a table, which vectorises where a shift by a different amount per lane may not.
-template <typename Word>
-alignas(64) inline constexpr auto kLaneBit = [] {
-  std::array<Word, kWarpSize> bits{};
-  for (int lane = 0; lane < kWarpSize; ++lane) bits[lane] = Word{1} << lane;
-  return bits;
-}();
 
 /// All ones if `lanes` has `lane`, otherwise zero.
 template <typename Word>

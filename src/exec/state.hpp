@@ -41,21 +41,21 @@ struct Access {
   std::array<std::byte*, kWarpSize> pointers;               ///< If scattered.
   std::array<std::array<std::byte, 32>, kWarpSize> strays;  ///< What stray loads read.
 
-  std::byte* pointer(int lane) const {
-    return shape == Shape::scattered ? pointers[lane] : data + (*offsets)[lane];
-  }
+  /// The lanes' pointers, in a copy that writes through them cannot change.
+  struct View {
+    std::byte* data;
+    const int32_t* offsets;
+    std::byte* const* pointers;
 
-  /// Calls `visit` with each of `lanes` and its pointer, lowest first.
-  template <typename Visit>
-  void for_each(LaneMask lanes, Visit visit) const {
-    if (shape == Shape::scattered) {
-      for (const int lane : SetBits(lanes)) visit(lane, pointers[lane]);
-      return;
+    std::byte* operator[](int lane) const {
+      return pointers != nullptr ? pointers[lane] : data + offsets[lane];
     }
-    std::byte* const base = data;
-    const LaneOffsets& from_base = *offsets;
-    for (const int lane : SetBits(lanes)) visit(lane, base + from_base[lane]);
+  };
+  View view() const {
+    return shape == Shape::scattered ? View{nullptr, nullptr, pointers.data()}
+                                     : View{data, offsets->data(), nullptr};
   }
+  std::byte* pointer(int lane) const { return view()[lane]; }
 };
 
 /// What an access site did last. Most do the same again from another base, which is quick to check.

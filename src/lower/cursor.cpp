@@ -10,8 +10,13 @@ using trace::Word;
 
 void Cursor::start(const Program& program, const trace::BlockTrace& block, size_t warp) {
   program_ = &program;
-  stream_->start(block, warp);
-  position_ = end_ = nullptr;
+  // A short warp has only a tail, and needs no reader.
+  has_all_ = block.is_complete() && block.segments(warp).empty();
+  if (!has_all_) stream_->start(block, warp);
+  const std::span<const Word> words = has_all_ ? block.tail(warp) : std::span<const Word>();
+  position_ = words.data();
+  end_ = position_ + words.size();
+  region_ = nullptr;
   ptx_instructions_ = 0;
   latest_ = 0;
   items_.resize(program.most_items);
@@ -32,7 +37,7 @@ Cursor::Match Cursor::match(const Region& region) {
   uint32_t* slot = items_.data();
   uint64_t instructions = 0;
   for (const Region::Member& member : region.members) {
-    if (at == end_ && stream_->has_more()) return Match::needs_more;
+    if (at == end_ && !has_all_ && stream_->has_more()) return Match::needs_more;
     const Item step(at);
     if (at == end_ || step.kind() != ItemKind::step || step.block() != member.block) {
       if (!member.optional) return Match::no;
@@ -63,6 +68,7 @@ Cursor::Status Cursor::advance() {
   for (;;) {
     if (position_ == end_) {
       region_ = nullptr;
+      if (has_all_) return Status::finished;
       if (!stream_->has_more()) return stream_->is_complete() ? Status::finished : Status::starved;
       load_more();
       continue;

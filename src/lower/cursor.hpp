@@ -71,6 +71,7 @@ class Cursor {
   uint64_t ptx_instructions_ = 0;
   LaneMask lanes_ = 0;
   uint32_t latest_ = 0, latest_item_ = 0;  ///< The item that was asked for last.
+  bool has_all_ = false;                   ///< Nothing follows `end_`.
   /// Rarely used, so it is kept out of the host cache lines that the rest shares.
   std::unique_ptr<trace::StreamReader> stream_ = std::make_unique<trace::StreamReader>();
   /// How far before `position_` each of the region's items lies; 0 for none.

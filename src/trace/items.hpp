@@ -87,6 +87,8 @@ class Item {
   Pattern pattern() const {
     return {base(), static_cast<int32_t>(words_[4]), static_cast<int32_t>(words_[5]), extra() >> 3};
   }
+  /// Whether it is an access in which every lane has the base as its address.
+  bool is_uniform() const { return kind() == ItemKind::pattern && (words_[4] | words_[5]) == 0; }
   /// Writes the address of each active lane.
   void expand(Addresses& addresses) const;
 

@@ -1,56 +1,51 @@
 """Times the baseline's programs under warpsim, and compares them with GPGPU-Sim. Needs nvcc."""
 
-import argparse
 import csv
-import os
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from measure import BASELINE, Run, build, parser_for, run_once, simulate
 
 
-def measure(command: list[str]) -> tuple[float, float]:
-    """CPU seconds, user and system, and peak MiB, of a process and its children."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert process.stdout is not None
-        printed = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0 or ": PASS\n" not in printed:
-        raise SystemExit(f"{' '.join(command)} failed:\n{printed}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def checked(run: Run, name: str) -> Run:
+    if ": PASS\n" not in run.printed:
+        raise SystemExit(f"{name} did not pass:\n{run.printed[-2000:]}")
+    return run
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, default=ROOT.parent / "shared/bench")
-    parser.add_argument("--warpsim", default=str(ROOT / "build/bin/warpsim"))
-    parser.add_argument("--runs", type=int, default=7, help="the median is reported")
+    parser = parser_for(__doc__, runs=7)
+    parser.add_argument("--programs", type=Path, default=BASELINE)
+    parser.add_argument(
+        "--peer",
+        type=Path,
+        help="a command that runs a program under GPGPU-Sim, given its name and size; "
+        "without it, the baseline's recorded times are used",
+    )
     options = parser.parse_args()
     baseline = options.programs / "gpgpu-sim-baseline.csv"
     if not baseline.exists():
         raise SystemExit(f"{baseline} is absent; name its folder with --programs")
 
-    print(f"{'program':12} {'CPU s':>7} {'MiB':>5} {'M instr/s':>10} {'peer s':>7} {'ratio':>6}")
+    print("program        CPU s   MiB  M instr/s  peer s  peer MiB  ratio")
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         for row in csv.DictReader(baseline.read_text().splitlines()):
             if (row["config"], row["mode"]) != ("SM7_QV100", "timing"):
                 continue
-            name = row["program"]
-            program = f"{folder}/{name}"
-            source = options.programs / f"{name}.cu"
-            subprocess.run(["nvcc", "-O2", "-cudart=shared", source, "-o", program], check=True)
-            command = [options.warpsim, "run", program, "--gpu", "v100", "--threads", "1"]
-            runs = [measure([*command, "--", row["size"]]) for _ in range(options.runs)]
-            seconds = statistics.median(cpu for cpu, _ in runs)
-            memory = max(peak for _, peak in runs)
-            rate = int(row["ptx_warp_instructions"]) / seconds / 1e6
-            peer = float(row["user_cpu_s"])
-            ratios.append(peer / seconds)
+            name, size = row["program"], row["size"]
+            program = build(options.programs / f"{name}.cu", Path(folder))
+            ours = simulate(options, [program, "--gpu=v100", "--threads=1", "--", size])
+            checked(ours, name)
+            peer = Run(0, float(row["user_cpu_s"]), float(row["peak_rss_mib"]), "")
+            if options.peer:
+                peer = checked(run_once([options.peer, name, size]), f"{name} under the peer")
+            ratios.append(peer.cpu / ours.cpu)
             print(
-                f"{name:12} {seconds:7.3f} {memory:5.0f} {rate:10.1f} {peer:7.1f} {ratios[-1]:6.0f}"
+                f"{name:12} {ours.cpu:7.3f} {ours.mib:5.0f} {ours.millions_a_second:10.1f} "
+                f"{peer.cpu:7.1f} {peer.mib:9.0f} {ratios[-1]:6.0f}",
+                flush=True,
             )
     print(f"geometric mean: {statistics.geometric_mean(ratios):.0f} times GPGPU-Sim's speed")
 

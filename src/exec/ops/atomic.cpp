@@ -17,14 +17,16 @@ void update(const Op& op, Warp& warp) {
   const Lanes<T> c(warp, op.sources[1]);
   auto* out = warp.at<Stored<T>>(op.result);
   LaneMask changed = 0;
-  access.for_each(warp.active, [&](int lane, std::byte* memory) {
+  const Access::View places = access.view();
+  for (const int lane : SetBits(warp.active)) {
+    std::byte* const memory = places[lane];
     T old;
     std::memcpy(&old, memory, sizeof old);
     const T updated = Update{}(old, b[lane], c[lane]);
     std::memcpy(memory, &updated, sizeof updated);
     out[lane] = to_stored(old);
     changed |= static_cast<LaneMask>(to_stored(updated) != to_stored(old)) << lane;
-  });
+  }
   access.changed = changed;
   warp.side_effects += changed != 0 ? 1 : 0;
   warp.lanes_hold_lock |= op.argument != 0 && changed != 0 && changed != warp.active;

@@ -76,9 +76,14 @@ template <typename T>
 void match_any(const Op& op, Warp& warp) {
   const Lanes<T> values(warp, op.sources[0]);
   const Lanes<uint32_t> group(warp, op.sources[1]);
-  write_lanes(warp, op.result, [&](int lane) {
-    return group[lane] & lanes_where([&](int other) { return values[other] == values[lane]; });
-  });
+  std::array<LaneMask, kWarpSize> equals{};
+  for (LaneMask left = warp.active; left != 0;) {
+    const T value = values[std::countr_zero(left)];
+    const LaneMask same = lanes_where([&](int other) { return values[other] == value; });
+    for (const int lane : SetBits(same)) equals[lane] = same;
+    left &= ~same;
+  }
+  write_lanes(warp, op.result, [&](int lane) { return group[lane] & equals[lane]; });
 }
 
 void decode_match(Decoder& d) {

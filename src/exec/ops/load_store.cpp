@@ -14,25 +14,23 @@ T read(const std::byte* from) {
   return value;
 }
 
-/// The argument is the element's offset in its vector. kScalar says that it is the only one.
-template <typename T, bool kScalar>
+// The sources of these ops are the registers that they fill or store.
+
+template <typename T>
 void load(const Op& op, Warp& warp) {
   const Access& access = warp.launch->access;
+  const Slot result = op.sources[0];
+  auto* out = warp.at<Stored<T>>(result);
   if (access.shape == Access::Shape::scattered) {
-    auto* out = warp.at<Stored<T>>(op.result);
-    for (const int lane : SetBits(warp.active)) {
-      out[lane] = to_stored(read<T>(access.pointers[lane] + op.argument));
-    }
+    for (const int lane : SetBits(warp.active))
+      out[lane] = to_stored(read<T>(access.pointers[lane]));
     return;
   }
-  const std::byte* data = access.data + op.argument;
+  const std::byte* data = access.data;
   const LaneOffsets& offsets = *access.offsets;
-  if (access.shape == Access::Shape::gathered ||
-      (access.shape == Access::Shape::runs && !kScalar)) {
-    return write_lanes(warp, op.result, [&](int lane) { return read<T>(data + offsets[lane]); });
-  }
+  if (access.shape == Access::Shape::gathered)
+    return write_lanes(warp, result, [&](int lane) { return read<T>(data + offsets[lane]); });
   // These shapes have all lanes active.
-  auto* out = warp.at<Stored<T>>(op.result);
   const bool repeats = access.shape == Access::Shape::repeats;
   for (int first = 0; first < kWarpSize; first += Access::kRun) {
     const std::byte* from = data + offsets[first];
@@ -42,42 +40,67 @@ void load(const Op& op, Warp& warp) {
   }
 }
 
-/// The second source is a number: the lanes that share a pass through the memory pipeline.
-template <typename T, bool kScalar>
+template <typename T, int kCount>
 void store(const Op& op, Warp& warp) {
   Access& access = warp.launch->access;
-  const Lanes<T> values(warp, op.sources[0]);
-  if (kScalar && access.shape == Access::Shape::runs) {
-    for (int first = 0; first < kWarpSize; first += Access::kRun) {
-      std::array<T, Access::kRun> run;
-      for (int i = 0; i < Access::kRun; ++i) run[i] = values[first + i];
-      std::memcpy(access.data + (*access.offsets)[first], run.data(), sizeof run);
-    }
+  alignas(64) std::array<std::array<T, kCount>, kWarpSize> vectors;
+  std::array<const Stored<T>*, kCount> elements;
+  for (int i = 0; i < kCount; ++i) elements[i] = warp.at<Stored<T>>(op.sources[i]);
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    for (int i = 0; i < kCount; ++i) vectors[lane][i] = static_cast<T>(elements[i][lane]);
+  }
+  constexpr size_t kBytes = sizeof vectors[0];
+  const LaneMask active = warp.active;
+  if (access.shape == Access::Shape::runs) {
+    for (int first = 0; first < kWarpSize; first += Access::kRun)
+      std::memcpy(access.data + (*access.offsets)[first], &vectors[first], Access::kRun * kBytes);
   } else {
-    // Of lanes that write one address, an H100 keeps the lowest of the last pass.
-    const auto pass = static_cast<LaneMask>(low_bits(op.sources[1]));
-    for (uint32_t first = 0; first < kWarpSize; first += op.sources[1]) {
-      for (LaneMask lanes = warp.active & pass << first; lanes != 0;) {
+    // Of lanes that write one address, an H100 keeps the lowest of the last pass of 128 bytes.
+    constexpr int kPass = kWarpSize / ceil_div(kBytes, 4);
+    const Access::View memory = access.view();
+    for (int first = 0; first < kWarpSize; first += kPass) {
+      for (auto lanes = static_cast<LaneMask>(active & low_bits(kPass) << first); lanes != 0;) {
         const int lane = std::bit_width(lanes) - 1;
         lanes ^= LaneMask{1} << lane;
-        const T value = values[lane];
-        std::memcpy(access.pointer(lane) + op.argument, &value, sizeof value);
+        std::memcpy(memory[lane], &vectors[lane], kBytes);
       }
     }
   }
-  access.changed = warp.active;
+  access.changed = active;
   // Passing arguments is not an effect that keeps a polling loop from being idle.
-  warp.side_effects += access.space != Space::frame && warp.active != 0 ? 1 : 0;
+  warp.side_effects += access.space != Space::frame && active != 0 ? 1 : 0;
+}
+
+/// Reads each lane's whole vector at once, and then deals the elements out.
+template <typename Word, int kCount>
+void load_vector(const Op& op, Warp& warp) {
+  const Access& access = warp.launch->access;
+  alignas(64) std::array<std::array<Word, kCount>, kWarpSize> vectors;
+  if (access.shape == Access::Shape::scattered) {
+    vectors = {};
+    for (const int lane : SetBits(warp.active))
+      std::memcpy(&vectors[lane], access.pointers[lane], sizeof vectors[0]);
+  } else {
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      std::memcpy(&vectors[lane], access.data + (*access.offsets)[lane], sizeof vectors[0]);
+  }
+  alignas(64) std::array<std::array<Stored<Word>, kWarpSize>, kCount> elements;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    for (int i = 0; i < kCount; ++i) elements[i][lane] = to_stored(vectors[lane][i]);
+  }
+  for (int i = 0; i < kCount; ++i)
+    write_lanes(warp, op.sources[i], [&](int lane) { return elements[i][lane]; });
 }
 
 template <typename T>
 Handler transfer_handler(const Decoder& d) {
-  const bool scalar = d.instruction().vector_size() == 1;
-  if (d.instruction().opcode != Opcode::st) {
-    return scalar ? vectorised<load<T, true>>() : vectorised<load<T, false>>();
-  }
   using Bits = std::make_unsigned_t<T>;
-  return scalar ? vectorised<store<Bits, true>>() : store<Bits, false>;
+  const bool stores = d.instruction().opcode == Opcode::st;
+  switch (d.instruction().vector_size()) {
+    case 1: return stores ? vectorised<store<Bits, 1>>() : vectorised<load<T>>();
+    case 2: return stores ? vectorised<store<Bits, 2>>() : vectorised<load_vector<T, 2>>();
+    default: return stores ? vectorised<store<Bits, 4>>() : vectorised<load_vector<T, 4>>();
+  }
 }
 
 Handler transfer_handler(const Decoder& d) {
@@ -119,14 +142,10 @@ void decode_transfer(Decoder& d) {
   }
   const uint32_t bytes = ptx::bytes_of(d.type());
   emit_locate(d, 0, instruction.space, bytes * count, stores);
-  const Slot lanes_per_pass = kWarpSize / ceil_div(bytes * count, 4);
-  for (size_t i = 0; i < count; ++i) {
-    if (!stores) {
-      d.emit(handler, d.result(i, d.type()), {}, i * bytes);
-    } else if (instruction.src[1 + i].kind != ptx::Operand::Kind::none) {
-      d.emit(handler, 0, {d.source(1 + i, d.type()), lanes_per_pass}, i * bytes);
-    }
-  }
+  Sources registers{};
+  for (size_t i = 0; i < count; ++i)
+    registers[i] = stores ? d.source(1 + i, d.type()) : d.result(i, d.type());
+  d.emit(handler, 0, registers);
   emit_edges(d);
 }
 

@@ -1,5 +1,7 @@
 #include "timing/memory/l2_slice.hpp"
 
+#include "base/instruction_set.hpp"
+
 namespace warpsim::timing {
 namespace {
 
@@ -30,14 +32,23 @@ void L2Slice::prepare(std::span<const Message> arrivals) const {
   if (cache_.prepare_all(arrivals.size())) return;
   for (const Message& message : arrivals) {
     if (message.kind < Kind::data) {
-      cache_.prepare_find(layout_.rank_in_slice(message.line));
+      cache_.prepare_prints(layout_.rank_in_slice(message.line));
     } else if (message.kind == Kind::data && (message.token & kPassing) == 0) {
       cache_.prepare_fill(message.token);
     }
   }
+  for (const Message& message : arrivals) {
+    if (message.kind < Kind::data)
+      cache_.prepare_way(message.line, layout_.rank_in_slice(message.line));
+  }
 }
 
 Cycle L2Slice::advance(std::span<const Message> arrivals, Cycle /*end*/) {
+  run_natively([&] { handle(arrivals); });
+  return kNever;
+}
+
+void L2Slice::handle(std::span<const Message> arrivals) {
   prepare(arrivals);
   for (const Message& message : arrivals) {
     const Cycle now = message.arrives;
@@ -50,7 +61,6 @@ Cycle L2Slice::advance(std::span<const Message> arrivals, Cycle /*end*/) {
       blocked_.push_back(message);
     }
   }
-  return kNever;
 }
 
 bool L2Slice::serve(const Message& request, Cycle now) {

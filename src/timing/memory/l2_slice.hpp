@@ -38,6 +38,7 @@ class L2Slice final : public Component {
   };
   using Cache = SectorCache<Waiter>;
 
+  void handle(std::span<const Message> arrivals);
   void prepare(std::span<const Message> arrivals) const;
   /// Returns false if the request has to wait for a DRAM credit.
   bool serve(const Message& request, Cycle now);

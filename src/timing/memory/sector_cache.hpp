@@ -77,6 +77,21 @@ class SectorCache {
   /// Each readies the host's caches: for a search, a fill, or `searches` anywhere. The last does
   /// nothing, and returns false, unless that is cheaper than readying each search.
   void prepare_find(uint64_t rank) const { prepare_sets(sets_(rank).place, 1); }
+  /// A large cache is better readied in two rounds. The second fetches only the likely way.
+  void prepare_prints(uint64_t rank) const {
+    const size_t set = sets_(rank).place;
+    preload(&filled_[set], 1);
+    preload(&prints_[set * shape_.ways], 1);
+    preload(policy_state_ + set * policy_bytes_, policy_bytes_);
+  }
+  void prepare_way(Line line, uint64_t rank) const {
+    const size_t set = sets_(rank).place;
+    const size_t first = set * shape_.ways;
+    const size_t way =
+        std::find(&prints_[first], &prints_[first] + filled_[set], print_of(line)) - prints_.data();
+    way < first + shape_.ways ? preload(&lines_[way], 1)
+                              : preload(&lines_[first], shape_.ways * sizeof(CacheLine));
+  }
   void prepare_fill(Way way) const { preload(&lines_[way - 1], 1); }
   bool prepare_all(size_t searches) const {
     waiting_.prepare(searches);

@@ -109,6 +109,14 @@ LineAccess* coalesce(const WarpAccess& access, LineAccess* out) {
 }
 
 LineAccess* coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out) {
+  if (access.item.is_uniform() && access.merged_lanes == 0) {
+    // The usual case: each of the variable's words is one line, with a word for each lane.
+    const Line first = base / kLineBytes + access.item.base() / 4;
+    for (uint32_t word = 0; word < ceil_div(access.bytes, 4); ++word)
+      *out++ = {first + word, access.bytes < 4 ? 0 : access.lanes, touched_sectors(access.lanes),
+                0};
+    return out;
+  }
   trace::Addresses offsets, addresses;
   access.expand(offsets);
   for (uint32_t word = 0; word < ceil_div(access.bytes, 4); ++word) {

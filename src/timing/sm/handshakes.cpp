@@ -4,7 +4,7 @@
 
 namespace warpsim::timing {
 
-uint32_t Handshakes::add(trace::Item edges, Ticket ticket) {
+[[gnu::noinline]] uint32_t Handshakes::add(trace::Item edges, Ticket ticket) {
   // One more than the waits, for begin() to end.
   return open_.add({{edges.waits().begin(), edges.waits().end()},
                     {edges.signals().begin(), edges.signals().end()},
@@ -12,7 +12,7 @@ uint32_t Handshakes::add(trace::Item edges, Ticket ticket) {
                     edges.waits().size() + 1});
 }
 
-void Handshakes::begin(uint32_t id, Cycle now) {
+[[gnu::noinline]] void Handshakes::begin(uint32_t id, Cycle now) {
   Handshake& handshake = open_[id];
   sm_.expect(handshake.ticket);
   for (const trace::Wait& wait : handshake.waits) {
@@ -29,7 +29,7 @@ void Handshakes::begin(uint32_t id, Cycle now) {
   wake(id, now);
 }
 
-void Handshakes::wake(uint32_t id, Cycle now) {
+[[gnu::noinline]] void Handshakes::wake(uint32_t id, Cycle now) {
   if (--open_[id].unfinished > 0) return;
   const Handshake handshake = open_.take(id);
   const Cycle in_sm = handshake.waits.empty() ? 1 : sm_.layout.profile.shared.latency - 1;

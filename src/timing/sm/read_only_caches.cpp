@@ -16,7 +16,7 @@ ReadOnlyCaches::ReadOnlyCaches(Sm& sm)
       constants_(profile_.constant.size / static_cast<int64_t>(kConstantLineBytes)),
       shared_(profile_.icache.size / kLineBytes) {}
 
-Cycle ReadOnlyCaches::request(Line line, Cycle now) {
+[[gnu::noinline]] Cycle ReadOnlyCaches::request(Line line, Cycle now) {
   LineBuffer::Entry& entry = shared_.place_of(line);
   if (entry.number != line) {
     entry = {line, kNever};
@@ -64,7 +64,7 @@ Cycle ReadOnlyCaches::load_constant(uint64_t address, Ticket ticket, Cycle now) 
   return entry.ready;
 }
 
-void ReadOnlyCaches::fill(Line line, Cycle now) {
+[[gnu::noinline]] void ReadOnlyCaches::fill(Line line, Cycle now) {
   if (LineBuffer::Entry& entry = shared_.place_of(line); entry.number == line) entry.ready = now;
   std::erase_if(waiters_, [&](const Waiter& waiter) {
     if (waiter.line != line) return false;

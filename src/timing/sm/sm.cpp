@@ -1,5 +1,7 @@
 #include "timing/sm/sm.hpp"
 
+#include "base/instruction_set.hpp"
+
 namespace warpsim::timing {
 
 using Kind = Message::Kind;
@@ -23,20 +25,25 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
 /// that the one before has fetched.
 void Sm::prepare(size_t arrivals) {
   preload(sub_cores_.data(), sub_cores_.size() * sizeof(SubCore));
+  // If few warps have moved lately, fetching them all costs more than it saves.
+  const int64_t issued = counters[Counter::issue_cycles];
+  const size_t activity = arrivals + std::abs(issued - std::exchange(issued_before_, issued));
+  const size_t slots = 2 * activity < used_slots_ ? 0 : used_slots_;
   const size_t hot_bytes =
       sizeof(Warp) - sizeof(Warp::scoreboards) + scoreboards_ * sizeof(Warp::Scoreboard);
-  for (size_t slot = 0; slot < used_slots_; ++slot) preload(&warps_[slot], hot_bytes);
+  for (size_t slot = 0; slot < slots; ++slot) preload(&warps_[slot], hot_bytes);
   port.prepare();
   load_store.prepare(arrivals);
   read_only.prepare(kernel_.first_code_line, code_end_);
   for (const SubCore& core : sub_cores_) core.prepare();
-  for (size_t slot = 0; slot < used_slots_; ++slot) warps_[slot].cursor.prepare();
+  for (size_t slot = 0; slot < slots; ++slot) warps_[slot].cursor.prepare();
 }
 
 Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
   if (resident_blocks_ > 0) prepare(arrivals.size());
   // A count that the compiler knows takes the loops out of the hottest path.
-  return sub_cores_.size() <= 4 ? run<4>(arrivals, end) : run<kMostSubCores>(arrivals, end);
+  if (sub_cores_.size() > 4) return run<kMostSubCores>(arrivals, end);
+  return run_natively([&] { return run<4>(arrivals, end); });
 }
 
 template <size_t kCores>
@@ -80,7 +87,7 @@ void Sm::begin_kernel() {
   read_only.clear_constants();
 }
 
-void Sm::start_block(const Message& message) {
+[[gnu::noinline]] void Sm::start_block(const Message& message) {
   if (kernel_serial_ != kernel_.serial) begin_kernel();
   const auto place =
       static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
@@ -137,7 +144,7 @@ void Sm::give_clock(const Warp& warp, Cycle now) const {
   }
 }
 
-void Sm::finish(Warp& warp) {
+[[gnu::noinline]] void Sm::finish(Warp& warp) {
   counters[Counter::warp_cycles] += warp.accounted - warp.started;
   counters[Counter::ptx_warp_instructions] += static_cast<int64_t>(warp.cursor.ptx_instructions());
   Block& block = blocks_[warp.block];

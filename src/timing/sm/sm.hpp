@@ -75,6 +75,8 @@ class Sm final : public Component {
   uint32_t scoreboards_ = 0;
   uint32_t used_slots_ = 0;
 
+  int64_t issued_before_ = 0;  ///< When the last window began.
+
   Cycle now_ = 0;
   std::array<Cycle, kMostSubCores> core_events_;  ///< Each sub-core's next.
   std::vector<SubCore> sub_cores_;

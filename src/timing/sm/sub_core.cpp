@@ -52,7 +52,7 @@ void SubCore::start(Warp& warp, Cycle now) {
   enter_next_region(warp, now);
 }
 
-void SubCore::feed_starved_warps(Cycle now) {
+[[gnu::noinline]] void SubCore::feed_starved_warps(Cycle now) {
   const WarpMask hungry = ready_ & starved_;
   ready_ &= ~hungry;
   starved_ &= ~hungry;
@@ -164,7 +164,12 @@ void SubCore::load_constant(Warp& warp, const Op& op, Cycle now) {
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   trace::Addresses addresses;
   LaneMask lanes = item ? item.lanes() : 0;
-  if (lanes != 0) item.expand(addresses);
+  if (lanes != 0 && item.is_uniform()) {
+    lanes = 1;
+    addresses[0] = item.base();
+  } else if (lanes != 0) {
+    item.expand(addresses);
+  }
   for (Cycle turn = now; lanes != 0; ++turn) {
     const uint64_t address = addresses[std::countr_zero(lanes)];
     for (const int lane : SetBits(lanes))
@@ -211,7 +216,7 @@ void SubCore::fetch(Warp& warp) {
   await_results(warp, warp.op->waits_for | std::exchange(warp.also_awaits, 0));
 }
 
-void SubCore::code_arrived(Warp& warp, Cycle ready) {
+[[gnu::noinline]] void SubCore::code_arrived(Warp& warp, Cycle ready) {
   stall_until(warp, ready, Counter::stall_instruction_fetch);
   fetch(warp);
 }
@@ -233,7 +238,7 @@ void SubCore::sleep(Warp& warp, Cycle until) {
   next_event_ = std::min(next_event_, until);
 }
 
-void SubCore::leave_barrier(Warp& warp, Cycle ready) {
+[[gnu::noinline]] void SubCore::leave_barrier(Warp& warp, Cycle ready) {
   stall_until(warp, ready, Counter::stall_barrier);
   move_on(warp, sm_.now());
 }

@@ -1,8 +1,9 @@
-#include "exec/lanes.hpp"
+#include "base/instruction_set.hpp"
 
 #include <cstdlib>
+#include <string_view>
 
-namespace warpsim::exec {
+namespace warpsim {
 
 InstructionSet host_instruction_set() {
   static const InstructionSet chosen = [] {
@@ -21,4 +22,4 @@ InstructionSet host_instruction_set() {
   return chosen;
 }
 
-}  // namespace warpsim::exec
+}  // namespace warpsim

@@ -1,0 +1,101 @@
+"""Measures fixed costs, and how time and memory hold up as the work grows. Needs nvcc."""
+
+import argparse
+import csv
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from measure import BASELINE, ROOT, build, parser_for, run, simulate
+from wide import serial_percent
+
+# A baseline program's work grows with this power of its size, which is a multiple of the step.
+GROWTH = {
+    "sgemm_tiled": (3, 32),
+    "wmma_gemm": (3, 64),
+    "stencil": (3, 8),
+    "mandelbrot": (2, 16),
+}
+ONE_THREAD = ["--gpu=h100", "--threads=1"]
+
+
+def start_up(options: argparse.Namespace, folder: Path) -> None:
+    examples = sorted((ROOT / "traces").glob("*/*.yaml"))
+    times = {e.stem: run([options.warpsim, "run", e], options.runs).wall for e in examples}
+    smallest = min(times, key=times.__getitem__)
+    print(f"the smallest example, {smallest}: {1e3 * times[smallest]:.1f} ms")
+
+    stress = build(Path(__file__).with_name("stress.cu"), folder)
+    for kind in ["queued", "awaited"]:
+        few, many = (
+            run([options.warpsim, "run", stress, *ONE_THREAD, "--", kind, count], options.runs)
+            for count in ["1", "10001"]
+        )
+        print(f"an empty launch, {kind}: {100 * (many.wall - few.wall):.1f} microseconds")
+
+    header, entry, body = (ROOT / "traces/daxpy/daxpy.ptx").read_text().partition(".visible .entry")
+    kernels = (entry + body.replace("daxpy", f"k{i}") for i in range(10**7 // len(body) + 1))
+    (folder / "large.ptx").write_text(header + "".join(kernels))
+    (folder / "large.yaml").write_text(
+        "ptx: large.ptx\nlaunches:\n  - {kernel: k0, grid: 1, block: 32, args: [0, 0.0, 0, 0]}\n"
+    )
+    seconds = run([options.warpsim, "run", folder / "large.yaml"], options.runs).wall
+    print(f"a launch from a 10 MB module: {seconds:.3f} s")
+
+    few, many = (
+        simulate(options, [stress, *ONE_THREAD, "--", "chase", count]) for count in ["1", "1000001"]
+    )
+    print(f"one warp chasing pointers: {many.wall - few.wall:.2f} microseconds a load")
+
+
+def growth(options: argparse.Namespace, folder: Path) -> None:
+    print("ns an instruction    x1     x10    x100  2 threads  serial %  two at once")
+    table = (options.programs / "gpgpu-sim-baseline.csv").read_text().splitlines()
+    for name, size in {row["program"]: int(row["size"]) for row in csv.DictReader(table)}.items():
+        program = build(options.programs / f"{name}.cu", folder)
+        power, step = GROWTH.get(name, (1, 1))
+        sizes = [str(round(size * work ** (1 / power) / step) * step) for work in [1, 10, 100]]
+        runs = [simulate(options, [program, "--gpu=v100", "--threads=1", "--", s]) for s in sizes]
+        threaded = [program, "--gpu=v100", "--threads=2", "--", sizes[2]]
+        two = simulate(options, threaded)
+        if two.results != runs[2].results:
+            raise SystemExit(f"{name} gives other results with two threads")
+        with ThreadPoolExecutor() as pool:
+            shared = max(r.wall for r in pool.map(simulate, [options] * 2, [threaded] * 2))
+        speed_up = runs[2].wall / two.wall
+        print(
+            f"{name:15}",
+            *(f"{1e3 / r.millions_a_second:7.0f}" for r in runs),
+            f"{speed_up:10.2f} {serial_percent(speed_up):9.0f} {shared / runs[2].wall:12.2f}",
+            flush=True,
+        )
+
+
+def huge(options: argparse.Namespace, folder: Path) -> None:
+    stress = build(Path(__file__).with_name("stress.cu"), folder)
+    for kind, small in [("short_blocks", 1000), ("gathers", 40)]:
+        counts = [
+            simulate(options, [stress, "--functional", "--", kind, str(amount)]).instructions
+            for amount in [small, 2 * small]
+        ]
+        amount = small * (2 * 10**9 // (counts[1] - counts[0]) + 1)
+        result = simulate(options, [stress, "--gpu=h100", "--", kind, str(amount)])
+        print(
+            f"{kind}: {result.instructions / 1e9:.2f} billion instructions in {result.wall:.0f} s, "
+            f"{result.mib:.0f} MiB with 32 MiB of buffers",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parts = {"start-up": start_up, "growth": growth, "huge": huge}
+    parser = parser_for(__doc__, runs=1)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--programs", type=Path, default=BASELINE)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        parts[options.part](options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
