@@ -29,7 +29,10 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 20               # h100
+  branch_latency: 14               # h100
+  untaken_branch_latency: 10       # h100
+  guard_latency: 13                # ptxas's stall counts
+  bypass_latency: 1                # ptxas's stall counts
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
@@ -59,6 +62,7 @@ tensor:
 lsu:
   lanes: 32                        # whitepaper
   queue: 5                         # huerta
+  interval: 4                      # huerta
 texture:
   lanes: 4                         # whitepaper: four texture units
   latency: 60                      # estimate
@@ -85,11 +89,15 @@ icache:
   l0_size: 16KiB                   # estimate, from jia's 768 instructions
   size: 128KiB                     # jia
   latency: 20                      # estimate
+  interval: 18                     # h100
+  preloaded: 64KiB                 # h100
   prefetch: 8                      # huerta
 constant:
   size: 2KiB                       # specs (mt4g)
   latency: 27                      # jia
   miss_latency: 79                 # huerta
+  interval: 2                      # h100
+  replay_latency: 11               # h100
 
 crossbar:
   request_bytes_per_cycle: 32      # estimate
@@ -101,6 +109,9 @@ l2:
   ways: 16                         # estimate
   slices: 80                       # whitepaper
   partitions: 2                    # whitepaper
+  interleave: 512B                 # h100
+  fetch_size: 64B                  # h100
+  merged_reads: 1                  # estimate
   latency: 212                     # benches
   far_latency: 190                 # benches: about 400 once the near partition is exceeded
   bytes_per_cycle: 64              # whitepaper

@@ -1,5 +1,5 @@
 # Sources:
-#   measured    tests/hardware/microbench.cu on an H100 80GB HBM3; see docs/validation.md
+#   measured    tests/hardware/microbench.cu and probes/ on an H100 80GB HBM3; see docs/validation.md
 #   specs       device dumps (mt4g) and CCCL's arch_traits.h
 #   whitepaper  NVIDIA H100 Tensor Core GPU Architecture
 #   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 9.0
@@ -28,7 +28,10 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 20               # measured
+  branch_latency: 14               # measured
+  untaken_branch_latency: 10       # measured
+  guard_latency: 13                # ptxas's stall counts
+  bypass_latency: 1                # ptxas's stall counts
   barrier_latency: 14              # measured
   special_register_latency: 22     # estimate
 
@@ -58,9 +61,10 @@ tensor:
 lsu:
   lanes: 32                        # whitepaper
   queue: 5                         # huerta
+  interval: 4                      # huerta
 texture:
   lanes: 4                         # whitepaper: four texture units
-  latency: 60                      # estimate
+  latency: 80                      # measured
 
 shared:
   size: 228KiB                     # specs
@@ -81,14 +85,18 @@ l1:
   replacement: lru                 # estimate
 
 icache:
-  l0_size: 16KiB                   # estimate, from jia's 768 instructions
+  l0_size: 32KiB                   # measured; it stands for the first two levels
   size: 128KiB                     # jia
   latency: 20                      # estimate
-  prefetch: 8                      # huerta
+  interval: 18                     # measured
+  preloaded: 64KiB                 # measured
+  prefetch: 5                      # measured
 constant:
   size: 2KiB                       # specs (mt4g)
   latency: 28                      # measured
-  miss_latency: 79                 # huerta
+  miss_latency: 96                 # measured
+  interval: 2                      # measured
+  replay_latency: 11               # measured
 
 crossbar:
   request_bytes_per_cycle: 32      # estimate
@@ -100,6 +108,9 @@ l2:
   ways: 16                         # estimate
   slices: 80                       # estimate: as on A100
   partitions: 2                    # whitepaper
+  interleave: 512B                 # measured
+  fetch_size: 64B                  # measured
+  merged_reads: 4                  # measured
   latency: 279                     # measured
   far_latency: 200                 # estimate: close to the 190 of A100
   bytes_per_cycle: 64              # estimate: as on A100
@@ -130,13 +141,13 @@ dram:
   t_rtp: 5ns                       # estimate
   t_wtr: 6ns                       # estimate
   t_ccd_l: 3ns                     # ramulator: two bursts
-  t_rrd: 2ns                       # estimate
+  t_rrd: 4ns                       # measured: sets the rate of random reads
   t_refi: 3.9us                    # ramulator
   t_rfc: 180ns                     # estimate: lets reads reach the measured 93% of peak
 
 launch:
-  latency: 3230                    # measured
-  block_interval: 0.6ns            # measured
+  latency: 3950                    # measured
+  block_interval: 0.62ns           # measured
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

@@ -28,7 +28,10 @@ sm:
   register_banks: 4                # jia
   register_reuse: true             # jia
   tensor_cores: 0                  # whitepaper
-  branch_latency: 20               # h100
+  branch_latency: 14               # h100
+  untaken_branch_latency: 10       # h100
+  guard_latency: 13                # ptxas's stall counts
+  bypass_latency: 0                # ptxas's stall counts
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
@@ -58,6 +61,7 @@ tensor:
 lsu:
   lanes: 32                        # jia: shared memory gives 104 bytes a cycle
   queue: 5                         # huerta
+  interval: 4                      # huerta
 texture:
   lanes: 4                         # whitepaper: four texture units
   latency: 0                       # estimate: its L1 is the texture cache
@@ -84,11 +88,15 @@ icache:
   l0_size: 8KiB                    # estimate
   size: 128KiB                     # estimate
   latency: 20                      # estimate
+  interval: 18                     # h100
+  preloaded: 64KiB                 # h100
   prefetch: 8                      # huerta
 constant:
   size: 2KiB                       # estimate: as on V100
   latency: 24                      # jia
   miss_latency: 96                 # jia
+  interval: 2                      # h100
+  replay_latency: 11               # h100
 
 crossbar:
   request_bytes_per_cycle: 32      # estimate
@@ -100,6 +108,9 @@ l2:
   ways: 16                         # estimate
   slices: 32                       # estimate: one per channel
   partitions: 1                    # whitepaper
+  interleave: 512B                 # h100
+  fetch_size: 32B                  # estimate
+  merged_reads: 1                  # estimate
   latency: 234                     # jia
   far_latency: 200                 # estimate; unused with one partition
   bytes_per_cycle: 40              # jia: 1624 GB/s at 1328 MHz

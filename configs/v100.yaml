@@ -30,7 +30,10 @@ sm:
   register_banks: 2                # jia
   register_reuse: true             # jia
   tensor_cores: 8                  # whitepaper
-  branch_latency: 20               # h100
+  branch_latency: 14               # h100
+  untaken_branch_latency: 10       # h100
+  guard_latency: 13                # ptxas's stall counts
+  bypass_latency: 1                # ptxas's stall counts
   barrier_latency: 14              # h100
   special_register_latency: 22     # estimate
 
@@ -60,6 +63,7 @@ tensor:
 lsu:
   lanes: 32                        # whitepaper
   queue: 5                         # huerta
+  interval: 4                      # huerta
 texture:
   lanes: 4                         # whitepaper: four texture units
   latency: 60                      # estimate
@@ -86,11 +90,15 @@ icache:
   l0_size: 12KiB                   # jia
   size: 128KiB                     # jia
   latency: 20                      # estimate
+  interval: 18                     # h100
+  preloaded: 64KiB                 # h100
   prefetch: 8                      # huerta
 constant:
   size: 2KiB                       # specs (mt4g)
   latency: 27                      # jia
   miss_latency: 89                 # jia
+  interval: 2                      # h100
+  replay_latency: 11               # h100
 
 crossbar:
   request_bytes_per_cycle: 32      # estimate
@@ -102,6 +110,9 @@ l2:
   ways: 16                         # estimate
   slices: 64                       # estimate: two per channel
   partitions: 1                    # benches: latency has no second step
+  interleave: 512B                 # h100
+  fetch_size: 32B                  # estimate
+  merged_reads: 1                  # estimate
   latency: 212                     # benches
   far_latency: 200                 # estimate; unused with one partition
   bytes_per_cycle: 32              # estimate

@@ -10,7 +10,7 @@ $tools/bin/pip install --quiet --disable-pip-version-check ruff==0.8.4 mypy==1.1
 
 $tools/bin/ruff format --no-cache --check scripts tests
 $tools/bin/ruff check --no-cache scripts tests
-MYPYPATH=tests/conformance $tools/bin/mypy --cache-dir build/lint/mypy scripts tests/bench tests/hardware/validate.py \
+MYPYPATH=tests/conformance $tools/bin/mypy --cache-dir build/lint/mypy scripts tests/bench tests/hardware/*.py \
   tests/triton/build.py
 
 find src tests traces \( -name '*.[ch]pp' -o -name '*.cu' \) -print0 |

@@ -64,14 +64,19 @@ def run_checked(*command: str | Path) -> None:
         sys.exit(f"{' '.join(map(str, command))} did not pass:\n{output}")
 
 
-def build(program: str, arch: str) -> Path:
-    source = SOURCES / f"{program}.cu"
-    executable = ROOT / "build/suite" / arch / program
-    changed = max(path.stat().st_mtime for path in [source, *SOURCES.glob("*.hpp")])
+def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
+    source = folder / f"{program}.cu"
+    executable = ROOT / "build" / folder.name / arch / program
+    changed = max(path.stat().st_mtime for path in [source, *folder.glob("*.hpp")])
     if not executable.exists() or executable.stat().st_mtime < changed:
         executable.parent.mkdir(parents=True, exist_ok=True)
         run("nvcc", "-O3", f"-arch={arch}", "-cudart", "shared", source, "-o", executable)
     return executable
+
+
+def card_architecture() -> str:
+    capability = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
+    return "sm_" + capability.strip().replace(".", "")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -105,12 +110,19 @@ def extent(text: str) -> str:
     return text.strip("()").replace(", ", "x")
 
 
+def median_cycles(executable: Path) -> list[int]:
+    """Replaying a kernel for other counters disturbs its cycles, so they have passes of their own."""
+    timings = zip(*(profile(executable, [CYCLES]) for _ in range(3)), strict=True)
+    return [
+        round(statistics.median(float(each[CYCLES].replace(",", "")) for each in launch))
+        for launch in timings
+    ]
+
+
 def measure(executable: Path, arch: str) -> list[Row]:
-    # Replaying a kernel for other counters disturbs its cycles, so they have passes of their own.
-    timings = [profile(executable, [CYCLES]) for _ in range(3)]
+    cycles = median_cycles(executable)
     rows = []
     for index, launch in enumerate(profile(executable, list(COUNTERS.values()))):
-        cycles = statistics.median(float(each[index][CYCLES].replace(",", "")) for each in timings)
         row = {
             "program": executable.name,
             "launch": str(index + 1),
@@ -119,7 +131,7 @@ def measure(executable: Path, arch: str) -> list[Row]:
             "arch": arch,
             "grid": extent(launch["Grid Size"]),
             "block": extent(launch["Block Size"]),
-            "cycles": str(round(cycles)),
+            "cycles": str(cycles[index]),
         }
         rows.append(
             row | {name: launch[metric].replace(",", "") for name, metric in COUNTERS.items()}
@@ -146,10 +158,7 @@ def main() -> None:
         help="draw a new test set, which is sound only before any calibration",
     )
     options = parser.parse_args()
-    arch = options.arch
-    if not arch:
-        capability = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
-        arch = "sm_" + capability.strip().replace(".", "")
+    arch = options.arch or card_architecture()
 
     programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -25,6 +25,7 @@ struct Profile {
     bool register_reuse = false;
     int64_t tensor_cores = 0;
     int64_t branch_latency = 0, barrier_latency = 0, special_register_latency = 0;
+    int64_t untaken_branch_latency = 0, guard_latency = 0, bypass_latency = 0;
   } sm;
 
   struct Pipeline {
@@ -42,7 +43,7 @@ struct Profile {
   } tensor;
 
   struct LoadStore {
-    int64_t lanes = 0, queue = 0;
+    int64_t lanes = 0, queue = 0, interval = 0;
   } lsu;
 
   Pipeline texture;
@@ -60,11 +61,11 @@ struct Profile {
   } l1;
 
   struct InstructionCache {
-    int64_t l0_size = 0, size = 0, latency = 0, prefetch = 0;
+    int64_t l0_size = 0, size = 0, latency = 0, prefetch = 0, interval = 0, preloaded = 0;
   } icache;
 
   struct ConstantCache {
-    int64_t size = 0, latency = 0, miss_latency = 0;
+    int64_t size = 0, latency = 0, miss_latency = 0, interval = 0, replay_latency = 0;
   } constant;
 
   struct Crossbar {
@@ -74,7 +75,7 @@ struct Profile {
   struct L2 {
     int64_t size = 0, ways = 0, slices = 0, partitions = 0, latency = 0, far_latency = 0;
     int64_t bytes_per_cycle = 0, far_bytes_per_cycle = 0, pending_requests = 0;
-    int64_t atomic_cycles = 0;
+    int64_t atomic_cycles = 0, interleave = 0, fetch_size = 0, merged_reads = 0;
     std::string replacement;
   } l2;
 

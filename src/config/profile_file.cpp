@@ -15,6 +15,21 @@ namespace fs = std::filesystem;
 constexpr int kFormatVersion = 1;
 constexpr int kMaxExtendsDepth = 16;
 
+/// A profile may leave these keys out. Each value leaves the key's mechanism out of the model.
+constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"sm.untaken_branch_latency", "1"},
+    {"sm.guard_latency", "1"},
+    {"sm.bypass_latency", "0"},
+    {"lsu.interval", "1"},
+    {"icache.interval", "0"},
+    {"icache.preloaded", "0"},
+    {"constant.interval", "0"},
+    {"constant.replay_latency", "1"},
+    {"l2.interleave", "128"},
+    {"l2.fetch_size", "32"},
+    {"l2.merged_reads", "1"},
+});
+
 using KeySet = std::set<const Key*>;
 
 /// Reads a profile file and the ones that it extends.
@@ -24,6 +39,10 @@ class Loader {
       : built_in_(built_in), folder_(folder) {}
 
   Profile load(const std::string& name_or_file) {
+    for (const auto& [name, value] : kOptionalKeys) {
+      find_key(name).set(profile_, std::string(value));
+      given_.insert(&find_key(name));
+    }
     read(locate(name_or_file, {}), 0);
     for (const Key& key : schema()) {
       if (!given_.contains(&key) && key.name != "name" && key.name != "description") {

@@ -47,18 +47,28 @@ class RegionEncoder {
     }
   }
 
-  void add(const Instruction& instruction) {
-    int start = last_issue_ + (previous_ != nullptr && can_pair(instruction) ? 0 : 1);
+  /// A scoreboard takes care of a result whose latency varies.
+  int operands_ready(const Instruction& instruction) const {
+    int ready = 0;
     for (const Reg reg : instruction.reads) {
-      if (const auto found = ready_at_.find(reg); found != ready_at_.end())
-        start = std::max(start, found->second);
+      const auto found = written_.find(reg);
+      if (found == written_.end()) continue;
+      const auto& [writer, issued] = found->second;
+      const int latency =
+          writer->cost.variable ? 1 : latency_between(ir_, *writer, instruction, reg);
+      ready = std::max(ready, issued + latency);
     }
+    return ready;
+  }
+
+  void add(const Instruction& instruction) {
+    int start = last_issue_;
+    if (previous_ != nullptr && !can_pair(instruction)) start += issue_gap(ir_, *previous_);
+    start = std::max(start, operands_ready(instruction));
     paired_ = previous_ != nullptr && start == last_issue_;
     if (previous_ != nullptr) ops_[previous_op_].stall = start - last_issue_;
     last_issue_ = start;
-    for (const Reg reg : instruction.writes) {
-      ready_at_[reg] = start + (instruction.cost.variable ? 1 : instruction.cost.latency);
-    }
+    for (const Reg reg : instruction.writes) written_[reg] = {&instruction, start};
     previous_op_ = ops_.size();
     push(instruction).bank_reads = {bank_reads(instruction, false), bank_reads(instruction, true)};
     previous_ = &instruction;
@@ -118,18 +128,14 @@ class RegionEncoder {
   /// The last instruction waits for results that the next region could use too early.
   void stall_for_successors() {
     if (previous_ == nullptr) return;
-    int stall = 1;
+    constexpr int kLongestLatency = 64;
+    int stall = issue_gap(ir_, *previous_);
     for (const uint32_t next : ir_.successors(region_)) {
-      const Instructions& code = ir_.regions[next].code;
-      for (const auto& [reg, ready] : ready_at_) {
-        const int remaining = ready - last_issue_;
-        int lead = 0;
-        for (auto user = code.begin(); user != code.end() && lead < remaining; ++user) {
-          if (std::ranges::find(user->reads, reg) != user->reads.end()) break;
-          lead +=
-              user->family == Family::tensor ? ceil_div(user->cost.occupancy, kSlotsPerCycle) : 1;
-        }
-        stall = std::max(stall, remaining - lead);
+      int lead = 0;
+      for (const Instruction& user : ir_.regions[next].code) {
+        stall = std::max(stall, operands_ready(user) - last_issue_ - lead);
+        lead += user.family == Family::tensor ? ceil_div(user.cost.occupancy, kSlotsPerCycle) : 1;
+        if (lead > kLongestLatency) break;
       }
     }
     ops_[previous_op_].stall = stall;
@@ -138,7 +144,8 @@ class RegionEncoder {
   Ir& ir_;
   IrRegion& region_;
   std::vector<Op>& ops_;
-  boost::unordered_flat_map<Reg, int> ready_at_;
+  boost::unordered_flat_map<Reg, std::pair<const Instruction*, int>>
+      written_;  ///< By whom, and when.
   const Instruction* previous_ = nullptr;
   size_t previous_op_ = 0;
   int last_issue_ = 0;

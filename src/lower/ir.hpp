@@ -72,6 +72,12 @@ struct LiveSets {
   std::vector<std::vector<Reg>> in, out;
 };
 
+/// The cycles from the issue of `producer` until `consumer` can read `reg`, which it writes.
+int latency_between(const Ir& ir, const Instruction& producer, const Instruction& consumer,
+                    Reg reg);
+/// The least cycles from the issue of `instruction` to that of its warp's next.
+int issue_gap(const Ir& ir, const Instruction& instruction);
+
 /// The most register words that `code` needs at once.
 int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>& live_out);
 

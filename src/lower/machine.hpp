@@ -59,6 +59,7 @@ struct AccessFlags {
   bool bypasses_l1 : 1 = false;
   bool read_only : 1 = false;
   bool merges_lanes : 1 = false;  ///< Atomics to one address are combined before they leave.
+  bool adds_floats : 1 = false;
   bool uses_texture_unit : 1 = false;
   bool is_tile_part : 1 = false;  ///< `detail` indexes Program::tile_parts.
 };

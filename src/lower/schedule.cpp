@@ -69,9 +69,9 @@ class ListScheduler {
     ++nodes_[to].unplaced_before;
   }
 
-  void read(Resource& resource, uint32_t i, bool waits_for_result) {
-    if (resource.writer)
-      add_edge(*resource.writer, i, waits_for_result ? code_[*resource.writer].cost.latency : 1);
+  void read(Resource& resource, uint32_t i, std::optional<Reg> reg = {}) {
+    if (const std::optional<uint32_t> writer = resource.writer)
+      add_edge(*writer, i, reg ? latency_between(ir_, code_[*writer], code_[i], *reg) : 1);
     resource.readers.push_back(i);
     ++resource.reads_left;
   }
@@ -84,7 +84,7 @@ class ListScheduler {
   }
 
   void add_register_edges(uint32_t i) {
-    for (const Reg reg : code_[i].reads) read(state_[reg], i, true);
+    for (const Reg reg : code_[i].reads) read(state_[reg], i, reg);
     for (const Reg reg : code_[i].writes) write(state_[reg], i);
     if (!code_[i].ends_region()) return;
     for (uint32_t earlier = 0; earlier < i; ++earlier) add_edge(earlier, i, 1);
@@ -105,7 +105,7 @@ class ListScheduler {
     for (const ptx::Space space : {ptx::Space::global, ptx::Space::shared, ptx::Space::local}) {
       if (!orders_all && origin.space != space && origin.space != ptx::Space::generic) continue;
       Resource& memory = spaces_[static_cast<size_t>(space)];
-      orders_all || is_strong || origin.writes_memory() ? write(memory, i) : read(memory, i, false);
+      orders_all || is_strong || origin.writes_memory() ? write(memory, i) : read(memory, i);
     }
   }
 

@@ -91,15 +91,17 @@ void Selector::select_memory() {
     case Opcode::red: {
       bool returns = false;
       instruction.for_each_write([&](Reg reg) { returns |= ir_.uses[reg].reads > 0; });
-      const bool merges =
-          !ptx::is_float(instruction.type()) &&
-          !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
-          (space != Space::shared || (ir_.profile.architecture >= 80 && !returns &&
-                                      ptx::constant_value(instruction.src[1], ir_.uses) == 1));
+      const bool merges = !ptx::is_float(instruction.type()) &&
+                          !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
+                          ((space != Space::shared &&
+                            !(instruction.src[0].is_reg() && ir_.varies[instruction.src[0].id])) ||
+                           (space == Space::shared && ir_.profile.architecture >= 80 && !returns &&
+                            ptx::constant_value(instruction.src[1], ir_.uses) == 1));
       emit_access(by_space(space, {"ATOM", returns ? "ATOMG" : "RED", "ATOMS", "ATOM"}),
                   returns ? Action::atomic : Action::reduction, bytes, returns ? results() : Regs{},
                   sources())
           .op.flags.merges_lanes = merges;
+      region_.code.back().op.flags.adds_floats = ptx::is_float(instruction.type());
       break;
     }
     case Opcode::mbarrier:

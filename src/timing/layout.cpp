@@ -20,6 +20,7 @@ Layout::Layout(const config::Profile& gpu, int device)
       first_(kSignalBoard + 1 + device * (2 + gpu.sm.count + gpu.l2.slices + controllers())),
       slices_per_partition_(gpu.l2.slices / gpu.l2.partitions),
       lines_per_chunk_(gpu.dram.interleave / kLineBytes),
+      lines_per_granule_(gpu.l2.interleave / kLineBytes),
       slices_(slices_per_partition_),
       controllers_(controllers()) {}
 

@@ -57,12 +57,17 @@ class Layout {
   uint32_t partition_of_sm(size_t index) const { return index % profile.l2.partitions; }
   uint32_t slices_per_partition() const { return slices_per_partition_; }
   uint32_t slice_for(Line line, uint32_t partition) const {
-    return partition * slices_per_partition_ + slices_(line).place;
+    return partition * slices_per_partition_ + slices_(shuffled(line) / lines_per_granule_).place;
   }
-  uint64_t rank_in_slice(Line line) const { return line / slices_per_partition_; }
+  uint64_t rank_in_slice(Line line) const {
+    line = shuffled(line);
+    return line / (lines_per_granule_ * slices_per_partition_) * lines_per_granule_ +
+           line % lines_per_granule_;
+  }
 
   /// The controller of `line`, and the line's number among that controller's.
   Interleave::Spot dram_spot(Line line) const {
+    line = shuffled(line);
     const Interleave::Spot spot = controllers_(line / lines_per_chunk_);
     return {spot.place, spot.rank * lines_per_chunk_ + line % lines_per_chunk_};
   }
@@ -91,9 +96,12 @@ class Layout {
   Tick transfer_time(double bytes, double bytes_per_second) const;
 
  private:
+  /// Swaps bits 1 and 2: on an H100, pairs of lines take turns between two slices.
+  static Line shuffled(Line line) { return line ^ ((line ^ line >> 1) & 2) * 3; }
+
   ComponentId first_;
   uint32_t slices_per_partition_;
-  uint64_t lines_per_chunk_;
+  uint64_t lines_per_chunk_, lines_per_granule_;
   Interleave slices_, controllers_;
 };
 

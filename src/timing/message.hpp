@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -40,6 +42,14 @@ constexpr SectorMask full_sectors(WordMask words) { return touched_sectors(~word
 
 using ComponentId = uint16_t;
 
+/// The value of an atomic's message.
+struct alignas(uint32_t) AtomicWork {
+  uint8_t updates;      ///< Passes over a sector.
+  uint8_t float_chain;  ///< Floating-point ones that have to follow each other.
+  bool fits_in_header;  ///< It has one operand.
+  uint8_t unused = 0;
+};
+
 /// All that components say to each other.
 struct Message {
   enum class Kind : uint8_t {
@@ -68,7 +78,7 @@ struct Message {
   Cycle arrives = 0;
   Line line = 0;
   uint32_t token = 0;  ///< The requester's own, returned in the answer.
-  uint32_t value = 0;  ///< The words that a write fills, or a count.
+  uint32_t value = 0;  ///< The words that a write fills, AtomicWork, or a count.
   ComponentId from = 0, to = 0;
   Kind kind = Kind::read;
   SectorMask sectors : kSectorsPerLine = 0;
@@ -76,6 +86,16 @@ struct Message {
   bool is_data : 1 = false;
   uint16_t serial = 0;  ///< Counts its sender's messages, which orders those that arrive together.
 };
+
+/// The pieces in which a request crosses to the L2: a header, and one for each sector of data.
+inline int flits_of(const Message& request) {
+  if (request.kind == Message::Kind::read) return 1;
+  if (request.kind == Message::Kind::write) return 1 + std::popcount<SectorMask>(request.sectors);
+  const auto work = std::bit_cast<AtomicWork>(request.value);
+  return work.fits_in_header
+             ? 1
+             : std::max(1 + std::popcount<SectorMask>(request.sectors), int{work.updates});
+}
 
 /// A link or pipeline that serves one thing after another, in order of arrival.
 class Port {

@@ -33,7 +33,8 @@ void L2Slice::prepare(std::span<const Message> arrivals) const {
   for (const Message& message : arrivals) {
     if (message.kind < Kind::data) {
       cache_.prepare_prints(layout_.rank_in_slice(message.line));
-    } else if (message.kind == Kind::data && (message.token & kPassing) == 0) {
+    } else if (message.kind == Kind::data && (message.token & kPassing) == 0 &&
+               message.token != 0) {
       cache_.prepare_fill(message.token);
     }
   }
@@ -70,20 +71,24 @@ bool L2Slice::serve(const Message& request, Cycle now) {
   const bool hits = (request.sectors & ~present) == 0;
   if (!hits && dram_credits_ <= 0) return false;
 
+  if (request.from != twin_)
+    now = to_cycle(input_.reserve(to_ticks(now), to_ticks(flits_of(request))));
+
   if (request.is_data) {
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
     if (request.from != twin_) {
-      counters[Counter::l2_sectors] += count(request.sectors);
-      if (request.kind == Kind::write)
-        counters[Counter::l2_write_sectors] += count(request.sectors);
-      if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += count(request.sectors);
+      const int sectors = is_atomic(request.kind) ? std::bit_cast<AtomicWork>(request.value).updates
+                                                  : count(request.sectors);
+      counters[Counter::l2_sectors] += sectors;
+      if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += sectors;
+      if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += sectors;
     }
   }
   const bool is_home =
       twin_ == id() || (hits && request.kind == Kind::read) ||
       layout_.partition_of_controller(layout_.dram_spot(request.line).place) == partition_;
   if (request.kind != Kind::read && !is_home) {
-    pass_to_home(request, lookup.way, now);
+    pass_to_home(request, lookup, now);
   } else if (request.kind == Kind::write) {
     write(request, lookup, now);
   } else {
@@ -92,14 +97,18 @@ bool L2Slice::serve(const Message& request, Cycle now) {
   return true;
 }
 
-void L2Slice::pass_to_home(const Message& request, Cache::Way way, Cycle now) {
-  // A write keeps this partition's copy up to date, but only the home knows an atomic's result.
-  if (way != 0 && is_atomic(request.kind)) cache_[way].valid &= ~request.sectors;
+void L2Slice::pass_to_home(const Message& request, const Cache::Lookup& lookup, Cycle now) {
+  // A write leaves a copy in this partition, but only the home knows an atomic's result.
+  if (is_atomic(request.kind)) {
+    if (lookup.way != 0) cache_[lookup.way].valid &= ~request.sectors;
+  } else if (const Cache::Way way = find_room(lookup, now); way != 0) {
+    cache_[way].valid |= full_sectors(request.value);
+  }
   Message forwarded = request;
   const Kind reply_as = request.kind == Kind::atomic ? Kind::read : Kind::write;
   forwarded.token =
-      kPassing | passing_.add({request.token, request.from, reply_as, request.sectors, 0});
-  send_to_twin(forwarded, request.sectors, layout_.far.out, access(0, now));
+      kPassing | passing_.add({request.token, request.from, reply_as, request.sectors});
+  send_to_twin(forwarded, request.sectors, layout_.far.out, now);
 }
 
 void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle now) {
@@ -114,15 +123,17 @@ void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle n
       line.valid |= full_sectors(written_[way]);
     }
     mark_dirty(line, request.sectors, request.from, now);
+    line.copied |= request.from == twin_;
   } else {
     send_to_dram({.line = request.line, .kind = Kind::write, .sectors = request.sectors}, now);
   }
-  answer(request.line, 0, {request.token, request.from, Kind::write, request.sectors, 0}, now);
+  answer(request.line, 0, {request.token, request.from, Kind::write, request.sectors}, now);
 }
 
 void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now) {
-  const Waiter waiter{request.token, request.from, request.kind, request.sectors,
-                      static_cast<uint8_t>(request.value)};
+  const auto work = std::bit_cast<AtomicWork>(request.value);
+  const Waiter waiter{request.token,   request.from, request.kind,
+                      request.sectors, work.updates, work.float_chain};
   const Cache::Way way = find_room(lookup, now);
   Message fetch{
       .line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
@@ -134,13 +145,12 @@ void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_
     const SectorMask missing = request.sectors & ~line.valid;
     if (missing == 0) return answer(request.line, way, waiter, now);
     cache_.wait(way, missing, waiter);
-    fetch.sectors = missing & ~line.pending;
-    line.pending |= missing;
+    fetch.sectors = widened_for_fetch(missing & ~line.pending) & ~(line.valid | line.pending);
+    line.pending |= fetch.sectors;
   }
-  now = access(0, now);
   if (fetch.sectors == 0) return;
   if (!is_home) return send_to_twin(fetch, 0, layout_.far.out, now);
-  if (request.is_data) counters[Counter::l2_misses] += count(fetch.sectors);
+  if (request.is_data) counters[Counter::l2_misses] += count(fetch.sectors & request.sectors);
   send_to_dram(fetch, now);
 }
 
@@ -148,18 +158,16 @@ void L2Slice::receive_answer(const Message& message, Cycle now) {
   if (message.from != twin_) ++dram_credits_;
   if ((message.token & kPassing) != 0) {
     answer(message.line, 0, passing_.take(message.token & ~kPassing), now);
-  } else if (message.kind == Kind::data) {
+  } else if (message.kind == Kind::data && message.token != 0) {
     cache_.fill(message.token, message.sectors,
                 [&](const Waiter& waiter) { answer(message.line, message.token, waiter, now); });
   }
 }
 
 void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now) {
-  if (waiter.kind != Kind::write) now = access(waiter.sectors, now);
+  if (waiter.kind == Kind::read) now = read_out(line, waiter.sectors, now);
   if (is_atomic(waiter.kind)) {
-    const Tick duration =
-        (count(waiter.sectors) + waiter.repeats * layout_.profile.l2.atomic_cycles) * period_;
-    now = to_cycle(atomic_unit_.reserve(to_ticks(now), duration) + duration);
+    now = update_atomically(line, waiter, now);
     if (way != 0) {
       mark_dirty(cache_[way], waiter.sectors, waiter.requester, now);
     } else {
@@ -183,6 +191,9 @@ L2Slice::Cache::Way L2Slice::find_room(const Cache::Lookup& lookup, Cycle now) {
   }
   return cache_.insert(lookup, [&](const CacheLine& victim) {
     if (victim.dirty == 0) return;
+    // DRAM takes whole sectors, so it is first asked for the rest of one that is partly written.
+    if (const SectorMask partial = victim.dirty & ~victim.valid; partial != 0)
+      send_to_dram({.line = victim.line, .sectors = partial}, now);
     send_to_dram({.line = victim.line, .kind = Kind::write, .sectors = victim.dirty}, now);
   });
 }
@@ -198,6 +209,36 @@ Cycle L2Slice::access(SectorMask sectors, Cycle now) {
   const Tick duration = std::max(period_, count(sectors) * sector_time_);
   busy_ += duration;
   return to_cycle(port_.reserve(to_ticks(now), duration));
+}
+
+Cycle L2Slice::read_out(Line line, SectorMask sectors, Cycle now) {
+  Read& latest = reads_[layout_.rank_in_slice(line) % reads_.size()];
+  const bool joins = latest.line == line && latest.begins >= now &&
+                     (sectors & ~latest.sectors) == 0 &&
+                     latest.served < layout_.profile.l2.merged_reads;
+  if (!joins) latest = {line, access(sectors, now), sectors};
+  ++latest.served;
+  return latest.begins;
+}
+
+/// Returns when the update is done.
+Cycle L2Slice::update_atomically(Line line, const Waiter& waiter, Cycle now) {
+  // As measured on an H100, a second pass over a sector takes a quarter longer than the first.
+  const int repeats = waiter.updates - count(waiter.sectors);
+  const Tick duration = waiter.updates * period_ + std::max(repeats, 0) * period_ / 4;
+  Tick start = atomic_unit_.reserve(to_ticks(access(waiter.sectors, now)), duration);
+  if (waiter.float_chain == 0) return to_cycle(start + duration);
+  if (float_update_.line == line && (float_update_.sectors & waiter.sectors) != 0)
+    start = std::max(start, float_update_.done);
+  const Tick chain = waiter.float_chain * layout_.profile.l2.atomic_cycles * period_;
+  float_update_ = {line, waiter.sectors, start + chain};
+  return to_cycle(start + std::max(duration, chain));
+}
+
+SectorMask L2Slice::widened_for_fetch(SectorMask sectors) const {
+  const int64_t bytes = layout_.profile.l2.fetch_size;
+  if (bytes > kSectorBytes) sectors |= (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1;
+  return bytes == kLineBytes && sectors != 0 ? kAllSectors : sectors;
 }
 
 void L2Slice::send_to_dram(const Message& message, Cycle now) {

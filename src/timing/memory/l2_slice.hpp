@@ -34,7 +34,7 @@ class L2Slice final : public Component {
     ComponentId requester;
     Message::Kind kind;
     SectorMask sectors;
-    uint8_t repeats;
+    uint8_t updates, float_chain;
   };
   using Cache = SectorCache<Waiter>;
 
@@ -42,7 +42,7 @@ class L2Slice final : public Component {
   void prepare(std::span<const Message> arrivals) const;
   /// Returns false if the request has to wait for a DRAM credit.
   bool serve(const Message& request, Cycle now);
-  void pass_to_home(const Message& request, Cache::Way way, Cycle now);
+  void pass_to_home(const Message& request, const Cache::Lookup& lookup, Cycle now);
   void write(const Message& request, const Cache::Lookup& lookup, Cycle now);
   void read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now);
   void receive_answer(const Message& answer, Cycle now);
@@ -52,6 +52,9 @@ class L2Slice final : public Component {
 
   /// Occupies the slice for one access to `sectors`, and returns when that begins.
   Cycle access(SectorMask sectors, Cycle now);
+  Cycle read_out(Line line, SectorMask sectors, Cycle now);
+  Cycle update_atomically(Line line, const Waiter& waiter, Cycle now);
+  SectorMask widened_for_fetch(SectorMask sectors) const;
   void send_to_dram(const Message& message, Cycle now);
   void send_to_twin(const Message& message, SectorMask carried, Cycle latency, Cycle now);
 
@@ -66,7 +69,21 @@ class L2Slice final : public Component {
   int64_t dram_credits_;
 
   Tick period_, sector_time_, far_sector_time_;
-  Port port_, atomic_unit_, far_port_;
+  Port input_, port_, atomic_unit_, far_port_;
+  /// The latest read of a line, which later ones can join until it begins.
+  struct Read {
+    Line line = 0;
+    Cycle begins = -1;
+    SectorMask sectors = 0;
+    uint8_t served = 0;
+  };
+  std::array<Read, 4> reads_;
+  /// The latest floating-point atomic, whose sectors are busy until `done`.
+  struct {
+    Line line = 0;
+    SectorMask sectors = 0;
+    Tick done = 0;
+  } float_update_;
   Tick busy_ = 0;
   Footprint footprint_;
 };

@@ -8,10 +8,7 @@
 namespace warpsim::timing {
 namespace {
 
-/// V100 sends 16 lanes' integer atomics to one address as one request.
-constexpr uint32_t kMergedAtomicLanes = 16;
-
-void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addresses,
+void count_atomic_updates(const WarpAccess& access, const trace::Addresses& addresses,
                           LineAccess& line) {
   std::array<uint8_t, kLineBytes / 4> updates{};
   std::array<uint8_t, kSectorsPerLine> most{};
@@ -20,16 +17,20 @@ void count_atomic_repeats(const WarpAccess& access, const trace::Addresses& addr
     const size_t word = addresses[lane] % kLineBytes / 4;
     most[word / 8] = std::max(most[word / 8], ++updates[word]);
   }
-  for (const uint32_t count : most)
-    line.repeats += count == 0 ? 0 : (count - 1) / access.merged_lanes;
+  for (const uint32_t count : most) {
+    const uint8_t passes = ceil_div(count, access.merged_lanes);
+    line.updates += passes;
+    line.longest_chain = std::max(line.longest_chain, passes);
+  }
 }
 
-LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addresses, uint32_t bytes,
-                        LineAccess* const out) {
+Coalesced merge_lanes(const WarpAccess& access, const trace::Addresses& addresses, uint32_t bytes,
+                      LineAccess* const out) {
   const auto words = static_cast<WordMask>(low_bits(ceil_div(bytes, 4)));
   // Where the line with each hash was last put. Only a clash needs a search.
   std::array<uint8_t, 256> place_of{};
   std::array<uint8_t, kWarpSize> lanes_in;
+  std::array<uint8_t, kLineBytes / 4> lines_in_bank{};
   size_t count = 0;
   for (const int lane : SetBits(access.lanes)) {
     const Line line = addresses[lane] / kLineBytes;
@@ -42,22 +43,26 @@ LineAccess* merge_lanes(const WarpAccess& access, const trace::Addresses& addres
     }
     if (place == count) {
       lanes_in[count] = 0;
-      out[count++] = {line, 0, 0, 0};
+      out[count++] = {line};
     }
     known = place + 1;
     ++lanes_in[place];
-    out[place].filled |= words << (addresses[lane] % kLineBytes / 4);
+    const size_t word = addresses[lane] % kLineBytes / 4;
+    lines_in_bank[word] += ~out[place].filled >> word & 1;
+    out[place].filled |= words << word;
   }
   for (size_t i = 0; i < count; ++i) {
     LineAccess& line = out[i];
     line.sectors = touched_sectors(line.filled);
     if (bytes < 4 && lanes_in[i] * bytes < 4U * std::popcount(line.filled)) line.filled = 0;
-    if (access.merged_lanes != 0) count_atomic_repeats(access, addresses, line);
+    if (access.merged_lanes != 0) count_atomic_updates(access, addresses, line);
   }
-  return out + count;
+  uint8_t passes = 0;
+  for (const uint8_t lines : lines_in_bank) passes = std::max(passes, lines);
+  return {out + count, passes};
 }
 
-LineAccess* coalesce_each_lane(const WarpAccess& access, LineAccess* out) {
+Coalesced coalesce_each_lane(const WarpAccess& access, LineAccess* out) {
   trace::Addresses addresses;
   access.expand(addresses);
   return merge_lanes(access, addresses, access.bytes, out);
@@ -68,9 +73,7 @@ LineAccess* coalesce_each_lane(const WarpAccess& access, LineAccess* out) {
 WarpAccess::WarpAccess(const lower::Program& program, const lower::Op& op, trace::Item traced)
     : item(traced), lanes(traced.lanes()), bytes(op.bytes) {
   if (op.action == lower::Action::atomic || op.action == lower::Action::reduction) {
-    merged_lanes = !op.flags.merges_lanes               ? 1
-                   : item.space() == ptx::Space::shared ? kWarpSize
-                                                        : kMergedAtomicLanes;
+    merged_lanes = op.flags.merges_lanes ? kWarpSize : 1;
   }
   if (item.kind() != trace::ItemKind::pattern) return;
   pattern = item.pattern();
@@ -88,34 +91,35 @@ void WarpAccess::expand(trace::Addresses& addresses) const {
   pattern ? pattern->expand(addresses) : item.expand(addresses);
 }
 
-LineAccess* coalesce(const WarpAccess& access, LineAccess* out) {
+Coalesced coalesce(const WarpAccess& access, LineAccess* out) {
   if (!access.pattern) return coalesce_each_lane(access, out);
   struct Lines {
-    size_t count;
+    uint32_t count, bank_passes;
     std::array<LineAccess, kWarpSize> from_base;
   };
   thread_local const auto memo = std::make_unique<PatternMemo<Lines>>();
   const Line base = access.pattern->base / kLineBytes;
   const Lines& lines =
       memo->get(access, *access.pattern, access.pattern->base % kLineBytes, [&](Lines& found) {
-        found.count = coalesce_each_lane(access, found.from_base.data()) - found.from_base.data();
+        const Coalesced all = coalesce_each_lane(access, found.from_base.data());
+        found.count = all.end - found.from_base.data();
+        found.bank_passes = all.bank_passes;
         for (LineAccess& line : std::span(found.from_base).first(found.count)) line.line -= base;
       });
   for (size_t i = 0; i < lines.count; ++i) {
     out[i] = lines.from_base[i];
     out[i].line += base;
   }
-  return out + lines.count;
+  return {out + lines.count, lines.bank_passes};
 }
 
-LineAccess* coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out) {
+Coalesced coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out) {
   if (access.item.is_uniform() && access.merged_lanes == 0) {
     // The usual case: each of the variable's words is one line, with a word for each lane.
     const Line first = base / kLineBytes + access.item.base() / 4;
     for (uint32_t word = 0; word < ceil_div(access.bytes, 4); ++word)
-      *out++ = {first + word, access.bytes < 4 ? 0 : access.lanes, touched_sectors(access.lanes),
-                0};
-    return out;
+      *out++ = {first + word, access.bytes < 4 ? 0 : access.lanes, touched_sectors(access.lanes)};
+    return {out, ceil_div(access.bytes, 4)};
   }
   trace::Addresses offsets, addresses;
   access.expand(offsets);
@@ -123,9 +127,9 @@ LineAccess* coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* 
     for (const int lane : SetBits(access.lanes)) {
       addresses[lane] = base + (offsets[lane] / 4 + word) * kLineBytes + uint64_t{4} * lane;
     }
-    out = merge_lanes(access, addresses, std::min(access.bytes, 4U), out);
+    out = merge_lanes(access, addresses, std::min(access.bytes, 4U), out).end;
   }
-  return out;
+  return {out, ceil_div(access.bytes, 4)};
 }
 
 }  // namespace warpsim::timing

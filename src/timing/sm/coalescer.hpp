@@ -29,17 +29,25 @@ struct LineAccess {
   Line line;
   WordMask filled;  ///< The words of which it covers every byte.
   SectorMask sectors;
-  uint8_t repeats;  ///< For an atomic: the updates that have to follow another of the same word.
+  /// For an atomic: the passes over its sectors, each of which updates a word at most once.
+  uint8_t updates;
+  uint8_t longest_chain;  ///< The most of them in one sector.
 };
 
 /// A local access takes up to a line per lane for each of its words.
 constexpr size_t kMaxLinesPerAccess = size_t{8} * kWarpSize;
 
-/// Merges the lanes' addresses into lines, in order of first use. Returns the end of what it wrote.
-LineAccess* coalesce(const WarpAccess& access, LineAccess* out);
+struct Coalesced {
+  LineAccess* end;
+  /// The L1's data is in banks as shared memory's is. The most lines that need any one bank.
+  uint32_t bank_passes;
+};
+
+/// Merges the lanes' addresses into lines, in order of first use.
+Coalesced coalesce(const WarpAccess& access, LineAccess* out);
 
 /// The same for local memory, where the lanes' words are interleaved from `base` on.
-LineAccess* coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out);
+Coalesced coalesce_local(const WarpAccess& access, uint64_t base, LineAccess* out);
 
 struct BankCost {
   uint16_t wavefronts;  ///< Passes through the banks.

@@ -55,9 +55,8 @@ class CrossbarPort {
 
  private:
   void transmit(uint32_t slice, const Message& message, Cycle now) {
-    const int sectors = message.kind == Message::Kind::read ? 0 : std::popcount(message.sectors);
-    const Tick start =
-        requests_.reserve(to_ticks(now), std::max(kTicksPerCycle, sectors * request_sector_time_));
+    const Tick start = requests_.reserve(
+        to_ticks(now), std::max(kTicksPerCycle, flits_of(message) * request_sector_time_));
     owner_.send(layout_.slice(slice), to_cycle(start) + layout_.crossbar.out, message);
   }
 

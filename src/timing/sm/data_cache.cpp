@@ -54,8 +54,8 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
   return true;
 }
 
-bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, Ticket ticket,
-                      Cycle now) {
+bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, bool adds_floats,
+                      Ticket ticket, Cycle now) {
   const uint32_t slice = sm_.port.slice_for(access.line);
   if (!sm_.port.can_request(slice)) return false;
   const bool is_store = kind == Message::Kind::write;
@@ -66,9 +66,11 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
   } else if (lookup.way != 0) {
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
+  const AtomicWork work{access.updates, adds_floats ? access.longest_chain : uint8_t{0},
+                        access.updates == 1 && std::popcount(access.filled) <= 2};
   request(slice,
           {.line = access.line,
-           .value = is_store ? access.filled : access.repeats,
+           .value = is_store ? access.filled : std::bit_cast<uint32_t>(work),
            .kind = kind,
            .sectors = access.sectors,
            .is_data = true},

@@ -20,7 +20,7 @@ LoadStoreUnit::LoadStoreUnit(Sm& sm)
       queue_(profile_.lsu.queue * profile_.sm.sub_cores),
       issue_time_(kTicksPerCycle * kWarpSize / profile_.lsu.lanes),
       tag_time_(kTicksPerCycle / profile_.l1.tags_per_cycle),
-      sector_time_(kTicksPerCycle * kSectorBytes / profile_.l1.bytes_per_cycle) {}
+      pass_time_(kTicksPerCycle * kLineBytes / profile_.l1.bytes_per_cycle) {}
 
 void LoadStoreUnit::prepare(size_t arrivals) {
   queue_.prepare();
@@ -66,12 +66,12 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   }
   const bool is_local = access.item.space() == ptx::Space::local;
   LineAccess* const first = &lines_[end_line_];
-  LineAccess* const end = is_local
-                              ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
-                              : coalesce(access, first);
+  const auto [end, bank_passes] =
+      is_local ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
+               : coalesce(access, first);
   int sectors = 0;
   for (const LineAccess* line = first; line != end; ++line) {
-    sectors += std::popcount(line->sectors);
+    sectors += std::max<int>(std::popcount(line->sectors), line->updates);
     l1.prepare(*line);
   }
   ++sm_.counters[Counter::l1_accesses];
@@ -82,8 +82,15 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   entry.uses_l1 = true;
   entry.keeps =
       !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
-  entry.duration = std::max({entry.duration, entry.lines * tag_time_, sectors * sector_time_});
-  if (!op.flags.uses_texture_unit) return;
+  entry.adds_floats = op.flags.adds_floats;
+  entry.duration = std::max(entry.duration, entry.lines * tag_time_);
+  if (!op.flags.uses_texture_unit) {
+    // Each lane's words come out separately, even if all lanes want the same ones.
+    const uint32_t fewest = ceil_div(access.bytes, 4);
+    entry.duration = std::max(entry.duration, std::max(bank_passes, fewest) * pass_time_);
+    entry.extra_latency = bank_passes - std::min(bank_passes, 1U);
+    return;
+  }
   entry.duration = std::max(entry.duration, to_ticks(kWarpSize) / profile_.texture.lanes);
   entry.extra_latency = profile_.texture.latency;
 }
@@ -96,8 +103,9 @@ bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {
                                                         : Kind::read;
   for (; entry.lines > 0; --entry.lines, ++first_line_) {
     const LineAccess& line = lines_[first_line_];
-    if (!(kind == Kind::read ? l1.load(line, entry.keeps, entry.ticket, now)
-                             : l1.write(line, kind, entry.keeps, entry.ticket, now))) {
+    if (!(kind == Kind::read
+              ? l1.load(line, entry.keeps, entry.ticket, now)
+              : l1.write(line, kind, entry.keeps, entry.adds_floats, entry.ticket, now))) {
       return false;
     }
   }

@@ -40,6 +40,7 @@ class LoadStoreUnit {
     bool uses_l1;
     bool keeps;  ///< Whether the L1 may keep the data.
     uint16_t extra_latency;
+    bool adds_floats = false;
   };
 
   void describe_shared(Entry& entry, const WarpAccess& access);
@@ -54,7 +55,7 @@ class LoadStoreUnit {
   std::vector<LineAccess> lines_;
   size_t first_line_ = 0, end_line_ = 0;
   Port pipeline_;
-  Tick issue_time_, tag_time_, sector_time_;
+  Tick issue_time_, tag_time_, pass_time_;
   Tick busy_ = 0;
 };
 

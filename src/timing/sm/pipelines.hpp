@@ -29,12 +29,14 @@ class Pipelines {
     maybe_busy_ |= (free_at(unit) > now + 1 ? 1U : 0U) << index(unit);
   }
 
-  /// Keeps a pipeline from taking anything until it is opened again.
+  /// Keeps one pipeline from taking anything until it is opened again.
   void close(lower::Unit unit) {
-    free_[index(unit)] = kNever * lower::kSlotsPerCycle;
+    free_if_open_ = std::exchange(free_[index(unit)], kNever * lower::kSlotsPerCycle);
     maybe_busy_ |= 1U << index(unit);
   }
-  void open(lower::Unit unit, Cycle now) { free_[index(unit)] = now * lower::kSlotsPerCycle; }
+  void open(lower::Unit unit, Cycle now) {
+    free_[index(unit)] = std::max(free_if_open_, now * lower::kSlotsPerCycle);
+  }
 
   struct Hold {
     WarpMask warps = 0;    ///< Those whose pipeline is busy.
@@ -60,6 +62,7 @@ class Pipelines {
   static size_t index(lower::Unit unit) { return static_cast<size_t>(unit); }
 
   uint32_t maybe_busy_ = 0;  ///< A bit per unit; the others are certainly free.
+  int64_t free_if_open_ = 0;
   std::array<WarpMask, lower::kUnits> wants_{};
   std::array<int64_t, lower::kUnits> free_{}, busy_slots_{};
 };

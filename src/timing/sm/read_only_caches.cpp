@@ -14,7 +14,8 @@ ReadOnlyCaches::ReadOnlyCaches(Sm& sm)
       profile_(sm.layout.profile),
       l0_(profile_.sm.sub_cores, LineBuffer(profile_.icache.l0_size / kLineBytes)),
       constants_(profile_.constant.size / static_cast<int64_t>(kConstantLineBytes)),
-      shared_(profile_.icache.size / kLineBytes) {}
+      shared_(profile_.icache.size / kLineBytes),
+      l0_ports_(profile_.sm.sub_cores) {}
 
 [[gnu::noinline]] Cycle ReadOnlyCaches::request(Line line, Cycle now) {
   LineBuffer::Entry& entry = shared_.place_of(line);
@@ -25,25 +26,30 @@ ReadOnlyCaches::ReadOnlyCaches(Sm& sm)
   return std::max(entry.ready, now);
 }
 
-Cycle ReadOnlyCaches::bring_to_l0(LineBuffer& l0, Line line, Cycle now) {
-  LineBuffer::Entry& entry = l0.place_of(line);
+Cycle ReadOnlyCaches::bring_to_l0(size_t sub_core, Line line, Cycle now) {
+  LineBuffer::Entry& entry = l0_[sub_core].place_of(line);
   if (entry.number == line) return entry.ready;
-  sm_.counters[Counter::instruction_misses] += shared_.place_of(line).number != line ? 1 : 0;
-  const Cycle available = request(line, now);
+  const auto offset = static_cast<int64_t>(line - sm_.kernel().first_code_line) * kLineBytes;
+  const bool is_preloaded = offset < std::min(profile_.icache.preloaded, profile_.icache.size);
+  if (!is_preloaded && shared_.place_of(line).number != line)
+    ++sm_.counters[Counter::instruction_misses];
+  const Cycle available = is_preloaded ? now : request(line, now);
   if (available == kNever) return kNever;
-  entry = {line, available + profile_.icache.latency};
+  const Cycle sent =
+      std::max(available, l0_ports_[sub_core].reserve(now, profile_.icache.interval));
+  entry = {line, sent + profile_.icache.latency};
   return entry.ready;
 }
 
 Cycle ReadOnlyCaches::fetch(size_t sub_core, const Warp& warp, Line line, Cycle now) {
   LineBuffer& l0 = l0_[sub_core];
   const bool misses = l0.place_of(line).number != line;
-  const Cycle ready = bring_to_l0(l0, line, now);
+  const Cycle ready = bring_to_l0(sub_core, line, now);
   // A miss starts the stream of lines ahead, and each hit keeps its far end moving.
   const Line furthest = line + profile_.icache.prefetch;
   for (Line next = misses ? line + 1 : furthest; next <= furthest && next < sm_.code_end();
        ++next) {
-    bring_to_l0(l0, next, now);
+    bring_to_l0(sub_core, next, now);
   }
   if (ready == kNever) waiters_.push_back({line, {warp.slot, 0}, true});
   return ready;

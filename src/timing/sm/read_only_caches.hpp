@@ -49,6 +49,12 @@ class ReadOnlyCaches {
   /// Returns when the constant at `address` can be used, or kNever if the ticket is resolved later.
   Cycle load_constant(uint64_t address, Ticket ticket, Cycle now);
 
+  /// Returns when the constant cache can serve an address that is asked for `now`, but not before
+  /// `earliest`. Other warps use the cycles between one warp's addresses.
+  Cycle reserve_constant_port(Cycle earliest, Cycle now) {
+    return std::max(earliest, constant_port_.reserve(now, profile_.constant.interval));
+  }
+
   /// Readies the host's caches for running the code from line `first` to `end`.
   void prepare(Line first, Line end) {
     for (LineBuffer& l0 : l0_) l0.prepare(first, end - first);
@@ -66,12 +72,14 @@ class ReadOnlyCaches {
 
   /// When the shared cache has `line`, which it asks for if need be.
   Cycle request(Line line, Cycle now);
-  Cycle bring_to_l0(LineBuffer& l0, Line line, Cycle now);
+  Cycle bring_to_l0(size_t sub_core, Line line, Cycle now);
 
   Sm& sm_;
   const config::Profile& profile_;
   std::vector<LineBuffer> l0_;
   LineBuffer constants_, shared_;
+  std::vector<Port> l0_ports_;
+  Port constant_port_;
   std::vector<Waiter> waiters_;
 };
 

@@ -79,9 +79,8 @@ void SubCore::step(Cycle now) {
 void SubCore::account_wait_to_issue(Warp& warp, Cycle now) {
   const Op& op = *warp.op;
   const bool is_memory = op.unit == Unit::memory;
-  const Cycle unit_free = is_memory                       ? memory_queue_opened_
-                          : op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit)
-                                                          : 0;
+  const Cycle unit_free =
+      is_memory || op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit) : 0;
   stall_until(warp, unit_free,
               is_memory ? Counter::stall_memory_queue : Counter::stall_pipeline_busy);
   stall_until(warp, now,
@@ -170,13 +169,13 @@ void SubCore::load_constant(Warp& warp, const Op& op, Cycle now) {
   } else if (lanes != 0) {
     item.expand(addresses);
   }
-  for (Cycle turn = now; lanes != 0; ++turn) {
+  for (Cycle turn = now; lanes != 0; turn += profile_.constant.replay_latency) {
+    turn = sm_.read_only.reserve_constant_port(turn, now);
     const uint64_t address = addresses[std::countr_zero(lanes)];
     for (const int lane : SetBits(lanes))
       lanes &= ~(static_cast<LaneMask>(addresses[lane] == address) << lane);
     const Cycle known = sm_.read_only.load_constant(address, {warp.slot, op.scoreboard}, turn);
     known == kNever ? warp.expect(op.scoreboard) : void(ready = std::max(ready, known));
-    can_issue_ = std::max(can_issue_, turn > now ? turn + 1 : now);
   }
   Warp::Scoreboard& entry = warp.scoreboards[op.scoreboard];
   entry.ready = std::max<Cycle>(entry.ready, ready);
@@ -187,6 +186,7 @@ void SubCore::move_on(Warp& warp, Cycle now) {
 }
 
 void SubCore::enter_next_region(Warp& warp, Cycle now) {
+  const LaneMask lanes_before = warp.cursor.lanes();
   const lower::Cursor::Status status = warp.cursor.advance();
   if (status == lower::Cursor::Status::finished) return sm_.finish(warp);
   if (status == lower::Cursor::Status::starved) {
@@ -196,7 +196,10 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
   }
   const lower::Region& region = warp.cursor.region();
   const Op* first = sm_.ops() + region.first_op;
-  if (warp.op != nullptr && warp.op != first) {
+  // Lanes that were set aside come back through a jump, wherever their code lies.
+  if (warp.op != nullptr && (warp.cursor.lanes() & ~lanes_before) != 0) {
+    stall_until(warp, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
+  } else if (warp.op != nullptr && warp.op != first) {
     stall_until(warp, now + profile_.sm.branch_latency, Counter::stall_branch);
   }
   warp.op = first;
@@ -246,7 +249,6 @@ void SubCore::sleep(Warp& warp, Cycle until) {
 void SubCore::release_memory_slot(Cycle now) {
   if (memory_slots_++ > 0) return;
   pipelines_.open(Unit::memory, now);
-  memory_queue_opened_ = now;
   if ((ready_ & pipelines_.wanting(Unit::memory)) != 0) next_event_ = now;
 }
 

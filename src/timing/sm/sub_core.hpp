@@ -75,7 +75,6 @@ class SubCore {
   RegisterFile registers_;
   const Warp* last_issued_ = nullptr;
   int64_t memory_slots_;
-  Cycle memory_queue_opened_ = 0;  ///< When it last ceased to be full.
 
   Sm& sm_;
   const config::Profile& profile_;

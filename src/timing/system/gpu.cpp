@@ -114,7 +114,7 @@ void Gpu::warm(const RunningKernel& kernel) {
           const trace::Item item = cursor.access(op);
           if (!item || item.space() != ptx::Space::global) continue;
           for (const LineAccess& line :
-               std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()))) {
+               std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()).end)) {
             slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
             if (op.action == lower::Action::load) {
               slices_[layout_.slice_for(line.line, partition)].preload(line.line, line.sectors);

@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Measures the probes on a card, or compares warpsim with such a measurement.
+
+Each probe is a launch that leans on one mechanism. Profiles are calibrated on them.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
+
+import record_suite as card
+from record_suite import HARDWARE, ROOT, Row
+
+SOURCES = HARDWARE / "probes"
+
+
+def record(output: Path) -> None:
+    arch = card.card_architecture()
+    rows = []
+    for source in sorted(SOURCES.glob("*.cu")):
+        executable = card.build(source.stem, arch, SOURCES)
+        probes = [line.split(",") for line in card.run(executable).splitlines()]
+        for (name, units), cycles in zip(probes, card.median_cycles(executable), strict=True):
+            row = {"program": source.stem, "arch": arch, "probe": name, "units": units}
+            rows.append(row | {"cycles": str(cycles)})
+    card.write_rows(output, rows)
+
+
+def simulate(rows: list[Row], options: argparse.Namespace) -> dict[str, int]:
+    """The cycles of those of one program's probes that the options choose."""
+    chosen = [i + 1 for i, row in enumerate(rows) if re.search(options.only, row["probe"])]
+    if not chosen:
+        return {}
+    executable = card.build(rows[0]["program"], rows[0]["arch"], SOURCES)
+    flags = [f"--gpu={options.gpu}", "--flush-caches", *(f"--set={s}" for s in options.set)]
+    flags += [f"--launches={chosen[0]}-{chosen[-1]}", f"--stop-after={chosen[-1]}"]
+    with tempfile.NamedTemporaryFile(suffix=".json") as results:
+        card.run(options.warpsim, "run", executable, *flags, "--json", results.name)
+        launches = json.loads(Path(results.name).read_text())["kernels"]
+    return {rows[k["launch"] - 1]["probe"]: k["cycles"] for k in launches if k["launch"] in chosen}
+
+
+def compare(options: argparse.Namespace) -> None:
+    measured = card.read_rows(HARDWARE / options.gpu / "probes.csv")
+    suite = card.read_rows(HARDWARE / options.gpu / "suite.csv")
+    overhead = next(int(row["cycles"]) for row in suite if row["set"] == "overhead")
+    print(
+        f"Cycles a unit, after the {overhead} of an empty launch; the error is of the whole launch."
+    )
+    errors = []
+    for program in sorted({row["program"] for row in measured}):
+        rows = [row for row in measured if row["program"] == program]
+        simulated = simulate(rows, options)
+        for row in (row for row in rows if row["probe"] in simulated):
+            theirs, ours = int(row["cycles"]), simulated[row["probe"]]
+            errors.append(ours / theirs - 1)
+            rates = (
+                f"{(cycles - overhead) / int(row['units']):10.4g}" for cycles in (theirs, ours)
+            )
+            print(f"{row['probe']:32}", *rates, f"{errors[-1]:+7.0%}", flush=True)
+    print(f"Mean absolute error of {len(errors)}: {statistics.mean(map(abs, errors)):.1%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--record", type=Path, metavar="CSV", help="measure this machine's card")
+    parser.add_argument("--gpu", default="h100")
+    parser.add_argument("--warpsim", default=str(ROOT / "build/bin/warpsim"))
+    parser.add_argument("--only", default="", metavar="REGEX", help="of the probes' names")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    options = parser.parse_args()
+    record(options.record) if options.record else compare(options)
+
+
+if __name__ == "__main__":
+    main()
