@@ -14,7 +14,7 @@ architecture: 80                   # specs
 
 clock:
   core: 1410MHz                    # specs
-  l2: 1410MHz                      # estimate: the core clock
+  l2: 1215MHz                      # estimate, from benches' L2 bandwidth
   dram: 1215MHz                    # specs
 
 sm:
@@ -82,6 +82,7 @@ l1:
   bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
   tags_per_cycle: 4                # estimate
   pending_requests: 512            # estimate
+  combined_writes: 16              # h100
   caches_global: true              # guide
   replacement: lru                 # estimate
 
@@ -115,8 +116,8 @@ l2:
   latency: 212                     # benches
   far_latency: 190                 # benches: about 400 once the near partition is exceeded
   bytes_per_cycle: 64              # whitepaper
-  far_bytes_per_cycle: 32          # estimate
-  pending_requests: 512            # estimate
+  far_bytes_per_cycle: 17          # estimate: as on H100, a fifth more than DRAM needs
+  pending_requests: 192            # estimate
   atomic_cycles: 3                 # h100
   replacement: lru                 # estimate
 
@@ -129,7 +130,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 209          # benches: makes a pointer chase through DRAM take 573 cycles
+  controller_latency: 216          # benches: makes a pointer chase through DRAM take 573 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
   write_queue: 64                  # estimate
@@ -144,12 +145,13 @@ dram:
   t_ccd_l: 3.2ns                   # ramulator: 4 cycles
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
-  t_rfc: 260ns                     # ramulator
+  t_rfc: 120ns                     # benches: lets reads reach 96% of peak
 
 launch:
-  latency: 2500                    # estimate
+  latency: 3000                    # estimate
   block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
+  held_blocks: 1                   # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

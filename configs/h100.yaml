@@ -20,7 +20,7 @@ sm:
   count: 132                       # specs
   sub_cores: 4                     # whitepaper
   dispatch_width: 1                # whitepaper
-  scheduler: greedy-then-youngest  # huerta
+  scheduler: greedy-then-round-robin  # measured: under the others, pipelines fall short of their rates
   scheduler_group: 4               # estimate; only the two-level scheduler uses it
   max_warps: 64                    # specs
   max_blocks: 32                   # specs
@@ -81,6 +81,7 @@ l1:
   bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
   tags_per_cycle: 4                # estimate
   pending_requests: 512            # estimate
+  combined_writes: 16              # measured
   caches_global: true              # guide
   replacement: lru                 # estimate
 
@@ -114,7 +115,7 @@ l2:
   latency: 279                     # measured
   far_latency: 200                 # estimate: close to the 190 of A100
   bytes_per_cycle: 64              # estimate: as on A100
-  far_bytes_per_cycle: 32          # estimate
+  far_bytes_per_cycle: 14          # measured
   pending_requests: 512            # estimate
   atomic_cycles: 3                 # measured
   replacement: lru                 # estimate
@@ -141,14 +142,15 @@ dram:
   t_rtp: 5ns                       # estimate
   t_wtr: 6ns                       # estimate
   t_ccd_l: 3ns                     # ramulator: two bursts
-  t_rrd: 4ns                       # measured: sets the rate of random reads
+  t_rrd: 4.5ns                     # measured: sets the rate of random reads
   t_refi: 3.9us                    # ramulator
   t_rfc: 180ns                     # estimate: lets reads reach the measured 93% of peak
 
 launch:
-  latency: 3950                    # measured
+  latency: 4000                    # measured
   block_interval: 0.62ns           # measured
   block_latency: 300               # estimate
+  held_blocks: 2048                # measured
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

@@ -81,6 +81,7 @@ l1:
   bytes_per_cycle: 64              # estimate
   tags_per_cycle: 4                # estimate
   pending_requests: 256            # estimate
+  combined_writes: 0               # estimate
   caches_global: false             # estimate: Accel-Sim's authors saw this on Pascal GeForce cards
   replacement: lru                 # estimate
 
@@ -115,7 +116,7 @@ l2:
   far_latency: 200                 # estimate; unused with one partition
   bytes_per_cycle: 40              # jia: 1624 GB/s at 1328 MHz
   far_bytes_per_cycle: 32          # estimate; unused with one partition
-  pending_requests: 512            # estimate
+  pending_requests: 128            # estimate
   atomic_cycles: 3                 # h100
   replacement: lru                 # estimate
 
@@ -146,9 +147,10 @@ dram:
   t_rfc: 260ns                     # ramulator
 
 launch:
-  latency: 2500                    # estimate
+  latency: 3000                    # estimate
   block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
+  held_blocks: 1                   # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

@@ -83,6 +83,7 @@ l1:
   bytes_per_cycle: 128             # estimate: the width of the shared-memory banks
   tags_per_cycle: 4                # estimate
   pending_requests: 512            # estimate
+  combined_writes: 0               # estimate
   caches_global: true              # guide
   replacement: lru                 # estimate
 
@@ -117,7 +118,7 @@ l2:
   far_latency: 200                 # estimate; unused with one partition
   bytes_per_cycle: 32              # estimate
   far_bytes_per_cycle: 32          # estimate; unused with one partition
-  pending_requests: 512            # estimate
+  pending_requests: 128            # estimate
   atomic_cycles: 3                 # h100
   replacement: lru                 # estimate
 
@@ -130,7 +131,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 158          # benches: makes a pointer chase through DRAM take 433 cycles
+  controller_latency: 168          # benches: makes a pointer chase through DRAM take 433 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
   write_queue: 64                  # estimate
@@ -141,16 +142,17 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 6ns                       # estimate
+  t_wtr: 14ns                      # benches: holds a triad to 88% of peak
   t_ccd_l: 4ns                     # ramulator: 4 cycles
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
-  t_rfc: 260ns                     # ramulator
+  t_rfc: 120ns                     # benches: lets reads reach 96% of peak
 
 launch:
-  latency: 2500                    # estimate
+  latency: 3000                    # estimate
   block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
+  held_blocks: 1                   # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

@@ -144,7 +144,7 @@ int sweep(const Arguments& arguments) {
 }
 
 int list_gpus(const Arguments& /*arguments*/) {
-  constexpr std::string_view kRow = "{:<8}{:>5}{:>5}{:>10}{:>9}{:>11}  {}\n";
+  constexpr std::string_view kRow = "{:<16}{:>5}{:>5}{:>10}{:>9}{:>11}  {}\n";
   fmt::print(kRow, "Name", "Arch", "SMs", "Clock", "L2", "DRAM", "Card");
   for (const std::string& name : profiles().names()) {
     const config::Profile gpu = profiles().load(name);

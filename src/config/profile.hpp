@@ -55,7 +55,7 @@ struct Profile {
 
   struct L1 {
     int64_t size = 0, ways = 0, latency = 0, bytes_per_cycle = 0, tags_per_cycle = 0;
-    int64_t pending_requests = 0;
+    int64_t pending_requests = 0, combined_writes = 0;
     bool caches_global = false;
     std::string replacement;
   } l1;
@@ -89,7 +89,7 @@ struct Profile {
   } dram;
 
   struct Launch {
-    int64_t latency = 0, block_interval = 0, block_latency = 0;
+    int64_t latency = 0, block_interval = 0, block_latency = 0, held_blocks = 0;
     std::string placement;
   } launch;
 

@@ -21,6 +21,7 @@ constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::st
     {"sm.guard_latency", "1"},
     {"sm.bypass_latency", "0"},
     {"lsu.interval", "1"},
+    {"l1.combined_writes", "0"},
     {"icache.interval", "0"},
     {"icache.preloaded", "0"},
     {"constant.interval", "0"},
@@ -28,6 +29,7 @@ constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::st
     {"l2.interleave", "128"},
     {"l2.fetch_size", "32"},
     {"l2.merged_reads", "1"},
+    {"launch.held_blocks", "1"},
 });
 
 using KeySet = std::set<const Key*>;

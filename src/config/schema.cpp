@@ -32,7 +32,7 @@ const std::vector<Key>& schema() {
     {KEY(sm.count), "Streaming multiprocessors", count, 1, 1024},
     {KEY(sm.sub_cores), "Processing blocks per SM, each with one warp scheduler", count, 1, 8},
     {KEY(sm.dispatch_width), "Instructions that a scheduler can issue from one warp in a cycle", count, 1, 2},
-    {KEY(sm.scheduler), "Warp scheduler: greedy-then-youngest, greedy-then-oldest, round-robin or two-level"},
+    {KEY(sm.scheduler), "Warp scheduler: greedy-then-round-robin, greedy-then-youngest, greedy-then-oldest, round-robin or two-level"},
     {KEY(sm.scheduler_group), "Warps in each group of the two-level scheduler", count, 1, 32},
     {KEY(sm.max_warps), "Resident warps per SM", count, 1, 256},
     {KEY(sm.max_blocks), "Resident blocks per SM", count, 1, 512},
@@ -66,7 +66,7 @@ const std::vector<Key>& schema() {
 
     {KEY(lsu.lanes), "Threads whose addresses the load/store unit accepts per SM and cycle", count, 1, 128},
     {KEY(lsu.queue), "Memory instructions that a sub-core can have waiting", count, 1, 64},
-    {KEY(lsu.interval), "Between two memory instructions of one sub-core", cycles, 1, 64},
+    {KEY(lsu.interval), "Between the addresses of two memory instructions of one sub-core", cycles, 1, 64},
     {KEY(texture.lanes), "Texture fetches and surface accesses per SM and cycle", count, 1, 128},
     {KEY(texture.latency), "What the texture unit adds to an L1 access", cycles, 0, 5000},
 
@@ -83,6 +83,7 @@ const std::vector<Key>& schema() {
     {KEY(l1.bytes_per_cycle), "L1 data bandwidth per SM", count, 4, 1024},
     {KEY(l1.tags_per_cycle), "Lines that the L1 can look up in a cycle", count, 1, 32},
     {KEY(l1.pending_requests), "Requests that an SM can have on their way to L2 and back", count, 1, 16384},
+    {KEY(l1.combined_writes), "Lines whose stores can be combined while they wait to leave the SM", count, 0, 1024},
     {KEY(l1.caches_global), "Whether L1 keeps global data by default, and not only local and read-only data"},
     {KEY(l1.replacement), "L1 replacement: lru, fifo or random"},
 
@@ -145,6 +146,7 @@ const std::vector<Key>& schema() {
     {KEY(launch.latency), "Fixed cost of a kernel launch", cycles, 256, 10'000'000},
     {KEY(launch.block_interval), "Between handing out two blocks", picoseconds, 0, 10000 * kNs},
     {KEY(launch.block_latency), "From a block's end to the start of the one that replaces it", cycles, 2, 100000},
+    {KEY(launch.held_blocks), "Blocks of the first wave that are handed out before any starts", count, 1, 1 << 20},
     {KEY(launch.placement), "Block placement: most-room or round-robin"},
 
     {KEY(pcie.bandwidth), "Sustained rate of copies to and from the host", bytes_per_second, kGBps / 100, 10000 * kGBps},

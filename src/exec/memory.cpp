@@ -13,6 +13,8 @@ constexpr uint64_t kHostVisibleBase = 0x3000'0000'0000;
 constexpr uint64_t kWindowBytes = uint64_t{1} << 39;
 
 constexpr uint64_t kGranule = 512;
+/// A multiple of 4 KiB, so that buffers lie among the L2's slices as a card's would.
+constexpr uint64_t kGap = 4096;
 constexpr uint64_t kHostPage = 4096;
 constexpr uint64_t kDevicePage = 2 << 20;
 
@@ -51,10 +53,8 @@ const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
   // First fit, with a gap after each allocation so that an overrun lands in none.
   const uint64_t window = on_device ? kDeviceBase + device * kWindowBytes : kHostVisibleBase;
   const uint64_t alignment = bytes >= kDevicePage ? kDevicePage : on_device ? kGranule : kHostPage;
-  const auto extent = [&](uint64_t size) {
-    return (on_device ? size : mapped_bytes(size)) + kGranule;
-  };
-  uint64_t address = round_up(window + kGranule, alignment);
+  const auto extent = [&](uint64_t size) { return (on_device ? size : mapped_bytes(size)) + kGap; };
+  uint64_t address = round_up(window + kGap, alignment);
   for (auto next = allocations_.lower_bound(window);
        next != allocations_.end() && next->first < address + extent(bytes); ++next) {
     address = std::max(address, round_up(next->first + extent(next->second.size), alignment));

@@ -71,8 +71,7 @@ Cost cost_of(Family family, const config::Profile& profile, int work) {
               ceil_div(occupancy, kSlotsPerCycle) + static_cast<int>(profile.tensor.latency)};
     }
     case Family::memory:
-      return {Unit::memory, static_cast<int>(profile.lsu.interval) * kSlotsPerCycle,
-              static_cast<int>(profile.shared.latency), true};
+      return {Unit::memory, kSlotsPerCycle, static_cast<int>(profile.shared.latency), true};
     case Family::special_register:
       return {Unit::other, kSlotsPerCycle, static_cast<int>(profile.sm.special_register_latency),
               true};

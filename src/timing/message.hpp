@@ -84,12 +84,14 @@ struct Message {
   SectorMask sectors : kSectorsPerLine = 0;
   /// A kernel's global or local data, not instructions, constants or a copy.
   bool is_data : 1 = false;
+  bool is_combined : 1 = false;  ///< A write that travels inside an earlier one, at no cost.
   uint16_t serial = 0;  ///< Counts its sender's messages, which orders those that arrive together.
 };
 
 /// The pieces in which a request crosses to the L2: a header, and one for each sector of data.
 inline int flits_of(const Message& request) {
   if (request.kind == Message::Kind::read) return 1;
+  if (request.is_combined) return 0;
   if (request.kind == Message::Kind::write) return 1 + std::popcount<SectorMask>(request.sectors);
   const auto work = std::bit_cast<AtomicWork>(request.value);
   return work.fits_in_header

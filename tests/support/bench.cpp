@@ -11,8 +11,8 @@ config::Profile profile_of(const std::string& gpu, const Overrides& overrides) {
 }
 
 config::Profile small_gpu(Overrides overrides) {
-  overrides.insert(overrides.begin(),
-                   {"sm.count=1", "icache.latency=0", "icache.l0_size=1MiB", "icache.size=1MiB"});
+  overrides.insert(overrides.begin(), {"sm.count=1", "icache.latency=0", "icache.interval=0",
+                                       "icache.l0_size=1MiB", "icache.size=1MiB"});
   return profile_of("a100", overrides);
 }
 

@@ -108,7 +108,7 @@ TEST_CASE("Mismatched barriers are a deadlock that says who waits where") {
 TEST_CASE("An access that would fault names its kernel, thread, address and line") {
   const auto [code, problem] = GENERATE(table<std::string, std::string>({
       {"mad.wide.u32 %rd1, %r0, 4, %rd0; st.global.u32 [%rd1], 1;",
-       "thread (25,0,0): 'st.global.u32' of 4 bytes at global address 0x200000000264 is 0 bytes "
+       "thread (25,0,0): 'st.global.u32' of 4 bytes at global address 0x200000001064 is 0 bytes "
        "past the end"},
       {"ld.global.u32 %r1, [%rd0+2];", "is misaligned"},
       {"ld.global.u32 %r1, [%rd0+8000000];", "past the end"},

@@ -38,6 +38,7 @@ config::Profile plain_memory(Overrides overrides) {
                                        "l2.slices=1",
                                        "l2.partitions=1",
                                        "l2.size=256",
+                                       "l2.fetch_size=32",
                                        "l2.bytes_per_cycle=32",
                                        "l1.latency=20",
                                        "l2.latency=100",
@@ -221,6 +222,37 @@ TEST_CASE("A write takes a line without fetching it, and reaches DRAM only when 
         std::tuple(Kind::write, 1, 0b0011));
 }
 
+TEST_CASE("A sector that is only partly written is read before it is written back") {
+  Slice l2;
+  l2.request(0, Kind::write, 1, 0b0011, 0x1FF);
+  for (const Line line : {2, 3}) l2.request(200, Kind::write, line, 1, 0xFF);
+  const std::vector<Message> asked = l2.fill(400);
+  REQUIRE(asked.size() == 2);
+  CHECK(std::tuple(asked[0].kind, asked[0].sectors) == std::tuple(Kind::read, 0b0010));
+  CHECK(asked[1].kind == Kind::write);
+}
+
+TEST_CASE("A miss fetches the aligned bytes around it") {
+  const auto [size, sectors] =
+      GENERATE(table<std::string, int>({{"32", 0b0100}, {"64", 0b1100}, {"128", 0b1111}}));
+  Slice l2({"l2.fetch_size=" + size});
+  l2.request(0, Kind::read, 1, 0b0100);
+  CHECK(l2.to_dram().at(0).sectors + 0 == sectors);
+}
+
+TEST_CASE("Reads of one line that wait together are served together") {
+  Slice l2({"l2.merged_reads=3"});
+  l2.slice.preload(1, 0xF);
+  for (int i = 0; i < 5; ++i) l2.request(0, Kind::read, 1, 0xF);
+  CHECK(l2.answers() == Cycles{0, 4, 4, 4, 8});
+}
+
+TEST_CASE("A write holds a slice's input for its header and each sector") {
+  Slice l2({"l2.bytes_per_cycle=128"});
+  for (int i = 0; i < 3; ++i) l2.request(0, Kind::write, 1, 0xF, ~0U);
+  CHECK(l2.answers() == Cycles{0, 5, 10});
+}
+
 TEST_CASE("LRU keeps a line that was used again, and FIFO does not") {
   const auto misses = [](const std::string& policy) {
     Slice l2({"l2.replacement=" + policy});
@@ -235,12 +267,18 @@ TEST_CASE("LRU keeps a line that was used again, and FIFO does not") {
   CHECK(misses("fifo") == 4);
 }
 
-TEST_CASE("Atomics to one word follow each other") {
-  Slice l2({"l2.atomic_cycles=3"});
-  l2.slice.preload(1, 0xF);
-  l2.request(0, Kind::atomic, 1, 0b0001, 31);
-  l2.request(0, Kind::reduction, 1, 0b1111, 0);
-  CHECK(l2.answers() == Cycles{1 + 31 * 3, 94 + 4});
+TEST_CASE("Atomics to one sector follow each other, and floating-point ones more slowly") {
+  const auto done = [](const timing::AtomicWork& work) {
+    Slice l2({"l2.atomic_cycles=3"});
+    l2.slice.preload(1, 0xF);
+    for (int i = 0; i < 2; ++i)
+      l2.request(0, Kind::atomic, 1, 0b0001, std::bit_cast<uint32_t>(work));
+    return l2.answers();
+  };
+  CHECK(done({1, 0, true}) == Cycles{1, 2});
+  CHECK(done({1, 1, true}) == Cycles{3, 6});
+  CHECK(done({17, 0, false}) == Cycles{17 + 4, 2 * (17 + 4)});
+  CHECK(done({17, 17, false}) == Cycles{17 * 3, 2 * 17 * 3});
 }
 
 TEST_CASE("Without a DRAM credit, a miss waits and holds up those behind it") {
@@ -248,8 +286,8 @@ TEST_CASE("Without a DRAM credit, a miss waits and holds up those behind it") {
   l2.slice.preload(3, 1);
   for (const Line line : {1, 2, 3}) l2.request(0, Kind::read, line, 1);
   CHECK(l2.fill(100).size() == 1);
-  CHECK(l2.answers() == Cycles{100, 102});
-  CHECK(arrivals_of(l2.to_dram(), 50) == Cycles{101});
+  CHECK(l2.answers() == Cycles{100, 101});
+  CHECK(arrivals_of(l2.to_dram(), 50) == Cycles{100});
 }
 
 TEST_CASE("A far line is read through its home and then kept, and its home recalls the copy") {

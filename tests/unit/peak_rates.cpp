@@ -44,17 +44,20 @@ TEST_CASE("A Tensor Core loop comes close to the card's peak") {
       GENERATE(table<std::string, int>({{"v100", 512}, {"a100", 1024}, {"h100", 1369}}));
   const std::string operand = "{%r8,%r9,%r10,%r11,%r12,%r13,%r14,%r15}";
   const std::string sum = "{%f0,%f1,%f2,%f3,%f4,%f5,%f6,%f7}";
+  const std::string other_sum = "{%f8,%f9,%f10,%f11,%f12,%f13,%f14,%f15}";
+  const auto for_both = [&](const std::string& code) {
+    return fmt::format(fmt::runtime(code), sum, operand) +
+           fmt::format(fmt::runtime(code), other_sum, operand);
+  };
   const double cycles = cycles_per_step(
       gpu,
-      fmt::format("wmma.load.a.sync.aligned.row.m16n16k16.f16 {}, [%rd0];"
-                  "wmma.load.c.sync.aligned.row.m16n16k16.f32 {}, [%rd0];",
-                  operand, sum),
-      fmt::format("wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32 {0}, {1}, {1}, {0};", sum,
-                  operand),
-      fmt::format("wmma.store.d.sync.aligned.row.m16n16k16.f32 [%rd0], {};", sum));
+      "wmma.load.a.sync.aligned.row.m16n16k16.f16 " + operand + ", [%rd0];" +
+          for_both("wmma.load.c.sync.aligned.row.m16n16k16.f32 {0}, [%rd0];"),
+      for_both("wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32 {0}, {1}, {1}, {0};"),
+      for_both("wmma.store.d.sync.aligned.row.m16n16k16.f32 [%rd0], {0};"));
   CAPTURE(gpu);
-  CHECK(4096 / cycles >= 0.96 * peak);
-  CHECK(4096 / cycles <= 1.005 * peak);
+  CHECK(2 * 4096 / cycles >= 0.96 * peak);
+  CHECK(2 * 4096 / cycles <= 1.005 * peak);
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ const std::string kTensor =
     "{%r1,%r2};";
 
 TEST_CASE("A whole kernel takes the cycles that its parts add up to") {
-  const config::Profile gpu = small_gpu({"launch.latency=1000", "launch.block_latency=100"});
+  const config::Profile gpu =
+      small_gpu({"launch.latency=1000", "launch.block_latency=100", "sm.untaken_branch_latency=1"});
   const stats::KernelResult result = run_steps(gpu, {}, 0);
   // MOV, ULDC and EXIT issue in three cycles running. The block travels out, and the report back.
   CHECK(result.cycles == 1000 + 50 + 2 + 50);
@@ -97,7 +98,7 @@ TEST_CASE("Only a scheduler with two dispatch units issues two instructions in a
   const auto issue_cycles_for = [&](const std::string& width) {
     const config::Profile gpu =
         small_gpu({"sm.dispatch_width=" + width, "fp32.lanes=128", "integer.lanes=128",
-                   "fp32.latency=1", "integer.latency=1"});
+                   "fp32.latency=1", "integer.latency=1", "sm.bypass_latency=0"});
     return run_steps(gpu, mixed, 2 * kSteps).counters[issue_cycles] -
            run_steps(gpu, mixed, kSteps).counters[issue_cycles];
   };
@@ -149,7 +150,8 @@ TEST_CASE("Wide shared accesses take a pass per 128 bytes, or half as many if la
 
 TEST_CASE("A load takes the latency of the cache that has its data") {
   const auto chase = [](const std::string& load) {
-    return Loop{"mov.u64 %rd1, %rd0;", load + ".u64 %rd1, [%rd1];", "st.shared.u64 [tile], %rd1;"};
+    return Loop{"mov.u64 %rd1, %rd0;", load + ".u64 %rd1, [%rd1];", "st.shared.u64 [tile], %rd1;",
+                1};
   };
   CHECK(per_step(small_gpu({"l1.latency=41"}), chase("ld.global")) == 41);
   CHECK(per_step(small_gpu({"l2.latency=187"}), chase("ld.global.cg")) == 187);
@@ -177,14 +179,87 @@ TEST_CASE("Constants come from their own cache, one address at a time") {
 }
 
 TEST_CASE("Code that does not fit the L0 cache waits for each line, unless it is prefetched") {
-  const Overrides tiny{"icache.l0_size=512", "icache.latency=40"};
-  const auto with_prefetch = [&](const std::string& lines) {
-    Overrides overrides = tiny;
-    overrides.push_back("icache.prefetch=" + lines);
-    return per_step(small_gpu(overrides), chain(kFp32));
+  const auto with_lines = [&](int prefetched) {
+    return per_step(
+        small_gpu({"icache.l0_size=" + std::to_string(128 * (prefetched + 1)),
+                   "icache.prefetch=" + std::to_string(prefetched), "icache.latency=40"}),
+        chain(kFp32));
   };
-  CHECK(with_prefetch("0") == (7 * 4 + 40) / 8.0);
-  CHECK(with_prefetch("2") == 4);
+  CHECK(with_lines(0) == (7 * 4 + 40) / 8.0);
+  CHECK(with_lines(2) == 4);
+}
+
+TEST_CASE("The first of a kernel's code needs no trip to L2, but comes a line at a time") {
+  const auto cold = [](const std::string& preloaded, int steps) {
+    Loop loop = chain(kFp32);
+    for (int i = 0; i < steps; ++i) loop.before += kFp32;
+    Bench bench(kernel_with(loop.before + loop.after),
+                small_gpu({"icache.preloaded=" + preloaded, "icache.interval=50"}));
+    return bench.run("k", {1}, {32}, {0});
+  };
+  CHECK(cold("1KiB", 32).counters[instruction_misses] == 0);
+  CHECK(cold("128", 32).counters[instruction_misses] == 4);
+  CHECK(cold("64KiB", 160).cycles - cold("64KiB", 80).cycles == 10 * 50);
+}
+
+TEST_CASE("Each further constant address costs its warp a replay, and the cache an interval") {
+  const auto loads = [](int addresses, uint32_t threads) {
+    return Loop{fmt::format("and.b32 %r1, %r0, {}; mov.u64 %rd2, table; mad.wide.u32 %rd2, %r1, 8, "
+                            "%rd2; mov.u64 %rd1, 0;",
+                            addresses - 1),
+                "add.u64 %rd3, %rd1, %rd2; ld.const.u64 %rd1, [%rd3];",
+                "st.shared.u64 [tile], %rd1;", threads};
+  };
+  const config::Profile gpu = small_gpu({"constant.replay_latency=9", "constant.interval=3"});
+  CHECK(per_step(gpu, loads(8, 32)) - per_step(gpu, loads(1, 32)) == 7 * 9);
+  CHECK(per_step(gpu, loads(8, 512)) == 16 * 8 * 3);
+}
+
+TEST_CASE("The L1 is held up by its banks, or else by its tags") {
+  const auto [stride, cycles] =
+      GENERATE(table<int, int>({{1, 1}, {2, 2}, {8, 8}, {9, 3}, {32, 32}, {33, 8}}));
+  CAPTURE(stride);
+  const Loop loads{fmt::format("mad.wide.u32 %rd1, %r0, {}, %rd0;", 4 * stride),
+                   "ld.global.u32 %r1, [%rd1];"};
+  const auto busy = [&](int steps) {
+    return run_steps(small_gpu(), loads, steps).counters[busy_load_store];
+  };
+  CHECK(busy(2) - busy(1) == cycles);
+}
+
+TEST_CASE("A sub-core issues memory instructions an interval apart") {
+  CHECK(per_step(small_gpu({"lsu.interval=7"}), {"", "st.shared.u32 [tile], %r0;"}) == 7);
+}
+
+TEST_CASE("A store joins one to the same sectors that is still waiting to leave") {
+  const Loop pieces{"mad.wide.u32 %rd1, %r0, 32, %rd0;",
+                    "st.global.u32 [%rd1], %r0; st.global.u32 [%rd1+4], %r0;"};
+  const auto sectors = [&](const std::string& lines) {
+    const config::Profile gpu =
+        small_gpu({"l1.combined_writes=" + lines, "crossbar.request_bytes_per_cycle=1"});
+    return run_steps(gpu, pieces, 1).counters[l2_write_sectors];
+  };
+  CHECK(sectors("0") == 64);
+  CHECK(sectors("1000") == 32 + 4);  // The first line leaves at once.
+}
+
+TEST_CASE("A result takes longer to reach another pipeline") {
+  const std::string step =
+      "add.f32 %f1, %f1, %f1; mov.b32 %r1, %f1; shr.u32 %r1, %r1, %r1; mov.b32 %f1, %r1;";
+  CHECK(per_step(small_gpu({"sm.bypass_latency=3"}), chain(step)) -
+            per_step(small_gpu({"sm.bypass_latency=1"}), chain(step)) ==
+        2 * 2);
+}
+
+TEST_CASE("The blocks of the first wave all start when the last of them does") {
+  const auto active_cycles = [](const std::string& held) {
+    Bench bench(kernel_with(""), small_gpu({"launch.held_blocks=" + held,
+                                            "launch.block_interval=100ns", "clock.core=1GHz"}));
+    return bench.run("k", {4}, {32}, {0});
+  };
+  CHECK(active_cycles("4").cycles == active_cycles("1").cycles);
+  CHECK(active_cycles("4").counters[sm_active_cycles] * 4 ==
+        active_cycles("1").counters[sm_active_cycles]);
 }
 
 TEST_CASE("Accesses coalesce into the sectors that they touch") {
@@ -217,13 +292,13 @@ TEST_CASE("Local memory interleaves the lanes' words, and goes through the L1") 
 
 TEST_CASE("The crossbar limits each direction, and its credits hold an SM back") {
   const Loop stores{"mad.wide.u32 %rd1, %r0, 4, %rd0;", "st.global.u32 [%rd1], %r0;"};
-  const Overrides one_partition{"l2.partitions=1", "crossbar.credits=1000"};
+  const Overrides one_partition{"l2.partitions=1", "crossbar.credits=1000", "l1.combined_writes=0"};
   const auto with = [&](const std::string& setting) {
     Overrides overrides = one_partition;
     overrides.push_back(setting);
     return small_gpu(overrides);
   };
-  CHECK(per_step(with("crossbar.request_bytes_per_cycle=16"), stores) == 128.0 / 16);
+  CHECK(per_step(with("crossbar.request_bytes_per_cycle=16"), stores) == (32.0 + 128) / 16);
   CHECK(per_step(with("crossbar.credits=1"), stores) == 212 - 33);
   const Loop loads{stores.before, "ld.global.cg.u32 %r1, [%rd1];", "st.shared.u32 [tile], %r1;"};
   CHECK(run_steps(with("crossbar.reply_bytes_per_cycle=4"), loads, 1).cycles -
@@ -236,15 +311,18 @@ TEST_CASE("A barrier takes its latency, and two cycles for each further warp") {
   CHECK(per_step(small_gpu(), {"", "bar.sync 0;", "", 32 * warps}) == 14 + 2 * (warps - 1));
 }
 
-TEST_CASE("A taken branch costs its latency") {
+TEST_CASE("A taken branch costs its latency, after that of its guard") {
   const auto cycles = [](int trips, int latency) {
     const std::string loop = fmt::format(
         "mov.u32 %r1, 0; top: .pragma \"nounroll\"; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, {}; "
         "@%p1 bra top;",
         trips);
-    return run_steps(small_gpu({"sm.branch_latency=" + std::to_string(latency)}), {loop}, 0).cycles;
+    return run_steps(
+               small_gpu({"sm.branch_latency=" + std::to_string(latency), "sm.bypass_latency=0"}),
+               {loop}, 0)
+        .cycles;
   };
-  CHECK(cycles(20, 15) - cycles(10, 15) == 10 * (4 + 4 + 15));
+  CHECK(cycles(20, 15) - cycles(10, 15) == 10 * (4 + 13 + 15));
 }
 
 TEST_CASE(
@@ -282,7 +360,7 @@ TEST_CASE("Asynchronous copies wait only where the program says") {
   };
   CHECK(cycles("cp.async.wait_group 0;") == 212);
   CHECK(cycles("cp.async.wait_group 3;") == 212.0 / 4);
-  CHECK(cycles("") == 2);
+  CHECK(cycles("") == 4);
 }
 
 TEST_CASE("A fence waits for earlier stores, and a sleep for its time") {

@@ -76,7 +76,7 @@ bool L2Slice::serve(const Message& request, Cycle now) {
 
   if (request.is_data) {
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
-    if (request.from != twin_) {
+    if (request.from != twin_ && !request.is_combined) {
       const int sectors = is_atomic(request.kind) ? std::bit_cast<AtomicWork>(request.value).updates
                                                   : count(request.sectors);
       counters[Counter::l2_sectors] += sectors;
@@ -108,11 +108,11 @@ void L2Slice::pass_to_home(const Message& request, const Cache::Lookup& lookup, 
   const Kind reply_as = request.kind == Kind::atomic ? Kind::read : Kind::write;
   forwarded.token =
       kPassing | passing_.add({request.token, request.from, reply_as, request.sectors});
-  send_to_twin(forwarded, request.sectors, layout_.far.out, now);
+  send_to_twin(forwarded, request.is_combined ? 0 : request.sectors, layout_.far.out, now);
 }
 
 void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle now) {
-  now = access(request.sectors, now);
+  if (!request.is_combined) now = access(request.sectors, now);
   // A miss takes a line without fetching it.
   if (const Cache::Way way = find_room(lookup, now); way != 0) {
     CacheLine& line = cache_[way];
@@ -225,12 +225,14 @@ Cycle L2Slice::read_out(Line line, SectorMask sectors, Cycle now) {
 Cycle L2Slice::update_atomically(Line line, const Waiter& waiter, Cycle now) {
   // As measured on an H100, a second pass over a sector takes a quarter longer than the first.
   const int repeats = waiter.updates - count(waiter.sectors);
-  const Tick duration = waiter.updates * period_ + std::max(repeats, 0) * period_ / 4;
+  const Tick step = layout_.profile.l2.atomic_cycles * period_;
+  const Tick chain = waiter.float_chain * step;
+  const Tick duration = std::max(waiter.updates * period_ + std::max(repeats, 0) * period_ / 4,
+                                 chain - step + period_);
   Tick start = atomic_unit_.reserve(to_ticks(access(waiter.sectors, now)), duration);
   if (waiter.float_chain == 0) return to_cycle(start + duration);
   if (float_update_.line == line && (float_update_.sectors & waiter.sectors) != 0)
     start = std::max(start, float_update_.done);
-  const Tick chain = waiter.float_chain * layout_.profile.l2.atomic_cycles * period_;
   float_update_ = {line, waiter.sectors, start + chain};
   return to_cycle(start + std::max(duration, chain));
 }

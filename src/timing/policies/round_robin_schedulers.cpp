@@ -1,4 +1,5 @@
-// Round-robin takes the next warp after the last that can issue. The two-level scheduler does that
+// Round-robin takes the next warp after the last that can issue; its greedy form first stays with
+// the last for as long as that can. The two-level scheduler does that
 // within a group, and moves to the next group only when all of its warps are stalled, so that
 // groups reach their long waits at different times (Narasiman et al., MICRO 2011).
 
@@ -13,11 +14,14 @@ int next_after(int last, WarpMask warps) {
   return std::countr_zero(later != 0 ? later : warps);
 }
 
+template <bool kGreedy>
 class RoundRobin : public WarpScheduler {
  public:
   explicit RoundRobin(const config::Profile& /*profile*/) {}
 
-  int pick(WarpMask eligible) override { return last_ = next_after(last_, eligible); }
+  int pick(WarpMask eligible) override {
+    return last_ = next_after(kGreedy ? std::max(last_, 0) - 1 : last_, eligible);
+  }
 
  private:
   int last_ = -1;
@@ -37,7 +41,8 @@ class TwoLevel : public WarpScheduler {
   int last_ = -1;
 };
 
-const bool kRoundRobin = WarpSchedulers::add<RoundRobin>("round-robin");
+const bool kRoundRobin = WarpSchedulers::add<RoundRobin<false>>("round-robin");
+const bool kGreedy = WarpSchedulers::add<RoundRobin<true>>("greedy-then-round-robin");
 const bool kTwoLevel = WarpSchedulers::add<TwoLevel>("two-level");
 
 }  // namespace

@@ -20,6 +20,7 @@ class CrossbarPort {
         layout_(layout),
         partition_(partition),
         credits_(layout.profile.l2.slices, static_cast<int16_t>(layout.profile.crossbar.credits)),
+        writes_(layout.profile.l1.combined_writes),
         request_sector_time_(kTicksPerCycle * kSectorBytes /
                              layout.profile.crossbar.request_bytes_per_cycle),
         reply_sector_time_(kTicksPerCycle * kSectorBytes /
@@ -32,10 +33,16 @@ class CrossbarPort {
   }
   bool is_idle() const { return outstanding_ == 0; }
 
-  void request(uint32_t slice, const Message& message, Cycle now) {
+  void request(uint32_t slice, Message message, Cycle now) {
     --credits_[slice];
     ++outstanding_;
-    transmit(slice, message, now);
+    if (message.kind != Message::Kind::write || writes_.empty())
+      return void(transmit(slice, message, now));
+    Write& waiting = writes_[scramble(message.line) * writes_.size() >> 32];
+    message.is_combined = waiting.line == message.line && waiting.leaves >= now &&
+                          (message.sectors & ~waiting.sectors) == 0;
+    if (message.is_combined) return send(slice, message, waiting.leaves);
+    waiting = {message.line, transmit(slice, message, now), message.sectors};
   }
 
   void request_read_only(Line line, Cycle now) {
@@ -54,16 +61,30 @@ class CrossbarPort {
   }
 
  private:
-  void transmit(uint32_t slice, const Message& message, Cycle now) {
+  /// A write that later ones to the same sectors can join, until it leaves.
+  struct Write {
+    Line line = 0;
+    Cycle leaves = -1;
+    SectorMask sectors = 0;
+  };
+
+  void send(uint32_t slice, const Message& message, Cycle leaves) {
+    owner_.send(layout_.slice(slice), leaves + layout_.crossbar.out, message);
+  }
+
+  /// Returns when it leaves.
+  Cycle transmit(uint32_t slice, const Message& message, Cycle now) {
     const Tick start = requests_.reserve(
         to_ticks(now), std::max(kTicksPerCycle, flits_of(message) * request_sector_time_));
-    owner_.send(layout_.slice(slice), to_cycle(start) + layout_.crossbar.out, message);
+    send(slice, message, to_cycle(start));
+    return to_cycle(start);
   }
 
   Component& owner_;
   const Layout& layout_;
   uint32_t partition_;
   std::vector<int16_t> credits_;  ///< By slice.
+  std::vector<Write> writes_;
   int64_t outstanding_ = 0;
   Tick request_sector_time_, reply_sector_time_;
   Port requests_, replies_;

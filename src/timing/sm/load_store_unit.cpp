@@ -19,7 +19,6 @@ LoadStoreUnit::LoadStoreUnit(Sm& sm)
       profile_(sm.layout.profile),
       queue_(profile_.lsu.queue * profile_.sm.sub_cores),
       issue_time_(kTicksPerCycle * kWarpSize / profile_.lsu.lanes),
-      tag_time_(kTicksPerCycle / profile_.l1.tags_per_cycle),
       pass_time_(kTicksPerCycle * kLineBytes / profile_.l1.bytes_per_cycle) {}
 
 void LoadStoreUnit::prepare(size_t arrivals) {
@@ -28,7 +27,7 @@ void LoadStoreUnit::prepare(size_t arrivals) {
   l1.prepare(arrivals);
 }
 
-void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
+void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addressed) {
   const uint16_t scoreboard = op.action == Action::async_copy
                                   ? lower::kFirstCopyScoreboard + warp.copy_group
                                   : op.scoreboard;
@@ -36,6 +35,7 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
       now,   issue_time_, {warp.slot, scoreboard},
       0,     0,           op.action,
       false, false,       op.action == Action::shuffle ? kShuffleOrAtomicCycles : uint16_t{0}};
+  entry.address_delay = addressed - now;
   warp.expect(scoreboard);
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   if (item && item.lanes() != 0) {
@@ -83,10 +83,11 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   entry.keeps =
       !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
   entry.adds_floats = op.flags.adds_floats;
-  entry.duration = std::max(entry.duration, entry.lines * tag_time_);
+  entry.duration =
+      std::max(entry.duration, to_ticks(ceil_div(entry.lines, profile_.l1.tags_per_cycle)));
   if (!op.flags.uses_texture_unit) {
     // Each lane's words come out separately, even if all lanes want the same ones.
-    const uint32_t fewest = ceil_div(access.bytes, 4);
+    const uint32_t fewest = ceil_div(std::bit_width(access.lanes) * access.bytes, kLineBytes);
     entry.duration = std::max(entry.duration, std::max(bank_passes, fewest) * pass_time_);
     entry.extra_latency = bank_passes - std::min(bank_passes, 1U);
     return;
@@ -120,8 +121,9 @@ void LoadStoreUnit::step(Cycle now) {
   const Entry& entry = queue_.front();
   queue_.pop_front();
   busy_ += entry.duration;
-  const Cycle last_cycle =
-      to_cycle(pipeline_.reserve(to_ticks(now), entry.duration) + entry.duration - 1);
+  const Tick start = std::max(pipeline_.reserve(to_ticks(now), entry.duration),
+                              to_ticks(entry.issued + 1 + entry.address_delay));
+  const Cycle last_cycle = to_cycle(start + entry.duration - 1);
   if (entry.handshake != 0) handshakes.begin(entry.handshake, now);
   // The profile's latencies count from issue, a cycle before an idle unit starts.
   const Cycle latency = entry.uses_l1 ? profile_.l1.latency : profile_.shared.latency;

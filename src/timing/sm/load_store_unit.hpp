@@ -13,7 +13,8 @@ class LoadStoreUnit {
   explicit LoadStoreUnit(Sm& sm);
 
   void prepare(size_t arrivals);
-  void push(Warp& warp, const lower::Op& op, Cycle now);
+  /// Its result cannot come sooner than if it had been issued at `addressed`.
+  void push(Warp& warp, const lower::Op& op, Cycle now, Cycle addressed);
   /// Starts the instruction at the head of the queue. Call it at next_event().
   void step(Cycle now);
   Cycle next_event() const { return next_event_; }
@@ -41,6 +42,7 @@ class LoadStoreUnit {
     bool keeps;  ///< Whether the L1 may keep the data.
     uint16_t extra_latency;
     bool adds_floats = false;
+    uint16_t address_delay = 0;
   };
 
   void describe_shared(Entry& entry, const WarpAccess& access);
@@ -55,7 +57,7 @@ class LoadStoreUnit {
   std::vector<LineAccess> lines_;
   size_t first_line_ = 0, end_line_ = 0;
   Port pipeline_;
-  Tick issue_time_, tag_time_, pass_time_;
+  Tick issue_time_, pass_time_;
   Tick busy_ = 0;
 };
 

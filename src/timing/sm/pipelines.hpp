@@ -29,6 +29,11 @@ class Pipelines {
     maybe_busy_ |= (free_at(unit) > now + 1 ? 1U : 0U) << index(unit);
   }
 
+  void hold_until(lower::Unit unit, Cycle cycle) {
+    free_[index(unit)] = std::max(free_[index(unit)], cycle * lower::kSlotsPerCycle);
+    maybe_busy_ |= 1U << index(unit);
+  }
+
   /// Keeps one pipeline from taking anything until it is opened again.
   void close(lower::Unit unit) {
     free_if_open_ = std::exchange(free_[index(unit)], kNever * lower::kSlotsPerCycle);

@@ -116,8 +116,13 @@ bool SubCore::can_pair(const Warp& warp, Cycle now) const {
 
 bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
   if (lower::uses_load_store_unit(op.action)) {
+    // The instructions that wait for their addresses fill the same queue.
+    const config::Profile::LoadStore& lsu = profile_.lsu;
+    const Cycle addressed = address_stage_.reserve(now, lsu.interval);
+    const Cycle has_room = addressed - (lsu.queue - 1) * lsu.interval;
+    if (has_room > now) pipelines_.hold_until(Unit::memory, has_room);
     if (--memory_slots_ == 0) pipelines_.close(Unit::memory);
-    sm_.load_store.push(warp, op, now);
+    sm_.load_store.push(warp, op, now, addressed);
     return true;
   }
   switch (op.action) {

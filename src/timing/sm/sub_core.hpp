@@ -75,6 +75,7 @@ class SubCore {
   RegisterFile registers_;
   const Warp* last_issued_ = nullptr;
   int64_t memory_slots_;
+  Port address_stage_;
 
   Sm& sm_;
   const config::Profile& profile_;

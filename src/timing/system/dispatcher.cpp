@@ -1,5 +1,7 @@
 #include "timing/system/dispatcher.hpp"
 
+#include <utility>
+
 namespace warpsim::timing {
 
 using Kind = Message::Kind;
@@ -30,6 +32,10 @@ void Dispatcher::receive(const Message& message) {
     total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
     blocks_ = kernel_.blocks;
     dispatched_ = finished_ = drained_ = 0;
+    // The first blocks take their time to be handed out too, but they all start with the last.
+    held_ =
+        std::min({static_cast<int64_t>(blocks_), total_room_, layout_.profile.launch.held_blocks});
+    can_dispatch_ += (held_ - 1) * interval_;
   } else if (message.kind == Kind::block_done) {
     kernel_.traces.take(message.token);
     ++room_[message.from - layout_.sm(0)];
@@ -48,7 +54,7 @@ void Dispatcher::dispatch(Cycle now) {
       kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
   send(layout_.sm(sm), now + layout_.dispatch.out,
        {.line = dispatched_++, .token = token, .kind = Kind::start_block});
-  can_dispatch_ += interval_;
+  if (std::cmp_greater_equal(dispatched_, held_)) can_dispatch_ += interval_;
 }
 
 }  // namespace warpsim::timing

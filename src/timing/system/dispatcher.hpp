@@ -30,7 +30,7 @@ class Dispatcher final : public Component {
   std::function<void(Cycle)> on_finished_;
   std::unique_ptr<BlockPlacement> placement_;
   std::vector<int16_t> room_;  ///< By SM.
-  int64_t total_room_ = 0;
+  int64_t total_room_ = 0, held_ = 0;
   uint64_t blocks_ = 0, dispatched_ = 0, finished_ = 0, drained_ = 0;
   Tick interval_;
   Tick can_dispatch_ = 0;

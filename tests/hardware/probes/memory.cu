@@ -58,6 +58,61 @@ __global__ void stream(const uint4* in, uint4* out, int vectors) {
   if (out != nullptr || sum.x != 0) out[thread_number()] = sum;
 }
 
+// Runs of `together` lanes update one word, and the next run the next word.
+template <typename T, bool kFetches>
+__global__ void add_in_runs(T* data, unsigned together, unsigned words, int rounds) {
+  T sum = 0;
+  for (unsigned round = 0; round < rounds; ++round) {
+    const unsigned word = (round * gridDim.x * blockDim.x + thread_number()) / together % words;
+    const T before = atomicAdd(&data[word], T(1));
+    if (kFetches) sum += before;
+  }
+  if (sum == 12345) *data = sum;
+}
+
+template <typename T, bool kFetches = false>
+void measure_runs(void* data, const std::string& type) {
+  for (const size_t together : {1, 4, 16}) {
+    probe("add." + type + ".runs" + together, 4096 * 8);
+    add_in_runs<T, kFetches><<<512, 256>>>(static_cast<T*>(data), together, 1 << 18, 8);
+    probe("add." + type + ".one_line.runs" + together, 512 * 8);
+    add_in_runs<T, kFetches><<<64, 256>>>(static_cast<T*>(data), together, 128 / sizeof(T), 8);
+  }
+}
+
+// One lane of each warp takes a ticket.
+__global__ void take_tickets(unsigned* data, int rounds) {
+  unsigned sum = 0;
+  for (int round = 0; round < rounds; ++round) sum += atomicAdd(data, 1);
+  if (sum == 12345) data[1] = sum;
+}
+
+// Each thread fills its own words, one store at a time.
+template <int kWords>
+__global__ void store_in_pieces(unsigned* data, int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    auto* own = data + (size_t{gridDim.x} * blockDim.x * round + thread_number()) * kWords;
+    for (int i = 0; i < kWords; ++i)
+      asm volatile("st.global.u32 [%0], %1;" ::"l"(own + i), "r"(i) : "memory");
+  }
+}
+
+// The grid goes round `vectors` of them, with eight loads in flight in each thread.
+template <bool kThroughL1>
+__global__ void reread(const uint4* in, unsigned vectors, int rounds, unsigned* out) {
+  unsigned sum = 0;
+#pragma unroll 8
+  for (unsigned round = 0; round < rounds; ++round) {
+    const uint4* at =
+        in +
+        ((round * gridDim.x + (blockIdx.x + round * 37) % gridDim.x) * blockDim.x + threadIdx.x) %
+            vectors;
+    const uint4 vector = kThroughL1 ? __ldca(at) : __ldcg(at);
+    sum |= vector.x | vector.y | vector.z | vector.w;
+  }
+  if (sum != 0) *out = sum;
+}
+
 int main() {
   auto* data = zeroed<unsigned>(512 * kMiB);
   const int sms = sm_count();
@@ -86,12 +141,16 @@ int main() {
     const unsigned spacing = together < 8 ? 8 : together;
     const size_t small = kMiB / 4 / spacing;
     const int rounds = together == 1 ? 4 : 16;
-    run(scatter<Access::load>, "load.one_sm.lanes"s + together, small / 16, spacing, together, 1, 64);
+    run(scatter<Access::load>, "load.one_sm.lanes"s + together, small / 16, spacing, together, 1,
+        64);
     run(scatter<Access::store>, "store.one_sm.lanes"s + together, small, spacing, together, 1, 64);
     run(scatter<Access::load>, "load.l2.lanes"s + together, small, spacing, together, sms, rounds);
-    run(scatter<Access::store>, "store.l2.lanes"s + together, small, spacing, together, sms, rounds);
-    run(scatter<Access::reduce>, "reduce.l2.lanes"s + together, small, spacing, together, sms, rounds);
-    run(scatter<Access::load>, "load.dram.lanes"s + together, 512 * small, spacing, together, sms, rounds);
+    run(scatter<Access::store>, "store.l2.lanes"s + together, small, spacing, together, sms,
+        rounds);
+    run(scatter<Access::reduce>, "reduce.l2.lanes"s + together, small, spacing, together, sms,
+        rounds);
+    run(scatter<Access::load>, "load.dram.lanes"s + together, 512 * small, spacing, together, sms,
+        rounds);
   }
   for (const size_t blocks : {8, 16, 32, 64})
     run(scatter<Access::load>, "load.l2.sms"s + blocks, 2048, 32, 32, blocks, 64);
@@ -124,6 +183,30 @@ int main() {
     stream<<<mib * 256, 256>>>(vectors, vectors + 4 * kMiB, 1);
     probe("write.MiB"s + mib, mib);
     stream<<<mib * 256, 256>>>(vectors, vectors, 0);
+  }
+  for (const size_t blocks : {1, sms}) {
+    const std::string where = blocks == 1 ? ".one_sm" : ".all_sms";
+    probe("store.pieces4" + where, blocks * 32 * 4 * 8);
+    store_in_pieces<4><<<blocks, 1024>>>(data, 8);
+    probe("store.pieces16" + where, blocks * 32 * 16 * 2);
+    store_in_pieces<16><<<blocks, 1024>>>(data, 2);
+  }
+  measure_runs<unsigned>(data, "u32");
+  measure_runs<unsigned, true>(data, "u32.fetch");
+  measure_runs<float>(data, "f32");
+  measure_runs<double>(data, "f64");
+  measure_runs<unsigned long long>(data, "u64");
+  probe("tickets", 4096 * 8);
+  take_tickets<<<512, 256>>>(data, 8);
+  for (const size_t threads : {32, 128, 1024}) {
+    probe("reread.one_sm.dram.threads"s + threads, threads / 32 * 128);
+    reread<true><<<1, threads>>>(vectors, 8 * kMiB, 128, data);
+    probe("reread.one_sm.l2.threads"s + threads, threads / 32 * 1024);
+    reread<false><<<1, threads>>>(vectors, 8192, 1024, data);
+  }
+  for (const size_t mib : {1, 4, 16, 24, 32, 48, 64}) {
+    probe("reread.MiB"s + mib, sms * 32 * 96);
+    reread<false><<<sms, 1024>>>(vectors, mib << 16, 96, data);
   }
   return finish();
 }

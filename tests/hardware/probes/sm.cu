@@ -123,6 +123,13 @@ __global__ void occupy(float* out, float y) {
   if (y == 0.5f) *out = y;
 }
 
+// Keeps the schedulers busy from a block's first cycle.
+__global__ void busy(float* out, float y) {
+#pragma unroll
+  for (int i = 0; i < 128; ++i) asm volatile("fma.rn.f32 %0, %0, %0, %0;" : "+f"(y));
+  if (y == 0.5f) *out = y;
+}
+
 int main() {
   auto* data = zeroed<unsigned>(16 << 20);
   auto* reals = zeroed<float>(4096);
@@ -177,6 +184,12 @@ int main() {
     brief<1, false><<<blocks, 256>>>(data);
     probe("brief.two_loads." + grid, 1);
     brief<2, false><<<blocks, 256>>>(data);
+  }
+  for (const size_t threads : {64, 256, 1024}) {
+    for (const size_t waves : {1, 4}) {
+      probe("busy.threads"s + threads + ".waves" + waves, 1);
+      busy<<<sms * waves * 2048 / threads, threads>>>(reals, 1);
+    }
   }
   cudaFuncSetAttribute(occupy, cudaFuncAttributeMaxDynamicSharedMemorySize, 128 << 10);
   for (const size_t threads : {32, 128, 512}) {
