@@ -2,27 +2,14 @@
 
 #include <numeric>
 
-#include "config/occupancy.hpp"
 #include "lower/ir.hpp"
 
 namespace warpsim::lower {
 namespace {
 
-/// The stack pointer, R0, and two more that the hardware reserves from Volta on.
-constexpr int kOverhead = 4;
-constexpr int kFewest = 16;
-
-int register_limit(const Ir& ir) {
-  const ptx::LaunchBounds& bounds = ir.kernel.function->bounds;
-  int64_t limit = bounds.max_registers > 0 ? bounds.max_registers : config::kMaxRegistersPerThread;
-  if (const std::optional<Dim3> threads =
-          bounds.required_threads ? bounds.required_threads : bounds.max_threads) {
-    const auto count = std::clamp<uint64_t>(threads->volume(), 1, config::kMaxThreadsPerBlock);
-    limit = std::min(limit, config::register_budget(ir.profile, static_cast<int64_t>(count),
-                                                    std::max(bounds.min_blocks_per_sm, 1U)));
-  }
-  return static_cast<int>(std::max<int64_t>(limit, kFewest));
-}
+/// What goes beyond the live values: pairs and quads must be aligned, and operands from the
+/// constant bank pass through registers.
+constexpr int kWastedRegisters = 3;
 
 /// Each value goes to the bank that the values read together with it use least.
 void choose_banks(Ir& ir) {
@@ -54,12 +41,8 @@ void choose_banks(Ir& ir) {
 }  // namespace
 
 void allocate_registers(Ir& ir) {
-  const LiveSets live(ir);
-  int peak = 0;
-  for (size_t i = 0; i < ir.regions.size(); ++i) {
-    peak = std::max(peak, peak_pressure(ir, ir.regions[i].code, live.out[i]));
-  }
-  ir.program.registers = std::min(peak + kOverhead, register_limit(ir));
+  const int used = peak_pressure(ir, LiveSets(ir)) + kReservedRegisters + kWastedRegisters;
+  ir.program.registers = std::min(used, ir.register_budget);
   choose_banks(ir);
 }
 

@@ -79,6 +79,11 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
     case Opcode::abs: return ptx::is_float(type) ? first : nullptr;
     case Opcode::not_: return type == ptx::Type::pred ? first : nullptr;
     case Opcode::cvt: {
+      if (type == ptx::Type::f32 && instruction.types[1] == type && instruction.has("sat"))
+        return instruction.has_any({"rni", "rzi", "rmi", "rpi"}) ? nullptr : first;
+      // The upper half of a sign extension has to be computed.
+      if (type == ptx::Type::s64 && instruction.types[1] == ptx::Type::s32 && !is_constant(*first))
+        return nullptr;
       const bool resizes = !ptx::is_float(type) && !ptx::is_float(instruction.types[1]) &&
                            instruction.modifiers.empty();
       return resizes ? first : nullptr;
@@ -93,11 +98,26 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
   }
 }
 
+/// Instructions can name either half of a register pair, and either FP16 half of a register.
+bool Copies::is_unpacking(const ptx::Instruction& instruction) const {
+  return instruction.opcode == Opcode::mov && instruction.dst.size() == 2 &&
+         instruction.src.size() == 1 && !is_constant(instruction.src[0]) &&
+         instruction.src[0].is_reg() && std::ranges::all_of(instruction.dst, [&](const auto& half) {
+           return !half.is_reg() || ir_.uses[half.id].writes == 1;
+         });
+}
+
 void Copies::consider(const ptx::Instruction& instruction) {
   if (instruction.guard.is_reg() || instruction.dst.empty()) return;
   auto is_free = free_[&instruction - ir_.kernel.instructions.data()];
   if (makes_constant(instruction)) {
     instruction.for_each_write([&](Reg reg) { constant_[reg] = true; });
+    is_free = true;
+    return;
+  }
+  if (is_unpacking(instruction)) {
+    instruction.for_each_write(
+        [&](Reg reg) { merged_into_[root(reg)] = root(instruction.src[0].id); });
     is_free = true;
     return;
   }

@@ -25,6 +25,7 @@ class Copies {
   bool makes_constant(const ptx::Instruction& instruction) const;
   /// The source that the result can share a register with, if any.
   const ptx::Operand* copied_operand(const ptx::Instruction& instruction) const;
+  bool is_unpacking(const ptx::Instruction& instruction) const;
   void consider(const ptx::Instruction& instruction);
   Reg root(Reg reg) const;
 

@@ -44,7 +44,7 @@ Cursor::Match Cursor::match(const Region& region) {
       slot = std::fill_n(slot, member.items, 0);
       continue;
     }
-    if (!member.optional && step.lanes() != lanes) return Match::no;
+    if (!member.optional && step.lanes() != lanes && !region.has_fallback) return Match::no;
     at += step.size();
     instructions += member.ptx_instructions;
     for (const uint32_t* end = slot + member.items; slot != end; ++slot) {

@@ -170,7 +170,6 @@ void encode(Ir& ir) {
     ir.program.regions.push_back(region.rule);
   }
   assign_addresses(ir.program, ir.profile.architecture);
-  ir.program.local_bytes = ir.kernel.local_bytes;
 }
 
 }  // namespace warpsim::lower

@@ -11,11 +11,14 @@ namespace {
 using ptx::Opcode;
 using ptx::Type;
 
-constexpr std::string_view kDivide32 =
-    "I2F MUFU ~MOV IADD F2I IMAD IMAD.HI IMAD.HI MOV IMAD ISETP ~ISETP IADD ~IADD ISETP IADD LOP3";
+constexpr std::string_view kReciprocal = "I2F MUFU IADD F2I MOV IADD IMAD IMAD.HI";
+constexpr std::string_view kSignedReciprocal = "IABS I2F MUFU IADD F2I MOV IADD IMAD IMAD.HI";
+constexpr std::string_view kDivide32 = "IMAD.HI IADD IMAD ISETP ~ISETP IADD ~IADD ISETP IADD LOP3";
+constexpr std::string_view kRemainder32 = "IMAD.HI IADD IMAD ISETP ~ISETP IADD ISETP IADD LOP3";
 constexpr std::string_view kSignedDivide32 =
-    "IABS ~IABS I2F MUFU ~IABS IADD F2I ~LOP3 ~ISETP ~MOV MOV IMAD ~MOV IMAD.HI IMAD.HI IMAD ISETP "
-    "IADD ~IADD ~ISETP ISETP IADD MOV LOP3";
+    "~IABS ~LOP3 ~ISETP IMAD.HI IADD IMAD ISETP IADD ~IADD ~ISETP ISETP IADD IADD LOP3";
+constexpr std::string_view kSignedRemainder32 =
+    "~IABS ~ISETP IMAD.HI IADD IMAD ISETP IADD ~ISETP ISETP IADD IADD LOP3";
 constexpr std::string_view kDivide64 =
     "MOV CALL IADD ISETP IADD SEL SEL I2F.64 MUFU IADD F2I.64 IMAD.WIDE IMAD IADD IMAD IMAD.HI "
     "IMAD "
@@ -106,12 +109,13 @@ Recipe half_recipe(const ptx::Instruction& instruction) {
 
 Recipe division_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const bool is_signed = ptx::is_signed(instruction.type());
-  if (instruction.has_slow_path()) return {kDivide32, kDivide64};
+  const bool remainder = instruction.opcode == Opcode::rem;
+  if (instruction.has_slow_path()) return {kDivide32, kDivide64, kReciprocal};
   if (const std::optional<int64_t> divisor = ptx::constant_value(instruction.src[1], ir.uses)) {
-    const bool remainder = instruction.opcode == Opcode::rem;
     return {remainder ? "IMAD.HI SHF LEA IMAD" : is_signed ? "IMAD.HI SHF LEA" : "IMAD.HI SHF"};
   }
-  return {is_signed ? kSignedDivide32 : kDivide32};
+  if (is_signed) return {remainder ? kSignedRemainder32 : kSignedDivide32, {}, kSignedReciprocal};
+  return {remainder ? kRemainder32 : kDivide32, {}, kReciprocal};
 }
 
 /// Before Volta, the multiplier is 16 bits wide.
@@ -123,6 +127,8 @@ Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
     return {"IMAD"};
   if (bits == 64 && instruction.has("hi"))
     return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
+  if (bits == 64 && has_imad && factor && *factor == static_cast<uint32_t>(*factor))
+    return {"~IMAD.WIDE IMAD IADD"};
   if (bits == 64)
     return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD"
                      : "XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD ~XMAD IADD3 IADD3"};
@@ -197,6 +203,7 @@ Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const bool wide = ptx::bits_of(to) == 64 || ptx::bits_of(from) == 64;
   if (!ptx::is_float(from) && to == Type::f32 && !wide && ir.profile.architecture >= 86)
     return {"I2FP"};
+  if (!ptx::is_float(from) && !ptx::is_float(to) && wide) return {"SHF"};
   if (!ptx::is_float(from)) return {!ptx::is_float(to) ? "PRMT" : wide ? "I2F.64" : "I2F"};
   if (!ptx::is_float(to)) return {wide ? "F2I.64" : "F2I"};
   if (instruction.has_any({"rni", "rzi", "rmi", "rpi"})) return {wide ? "FRND.64" : "FRND"};
@@ -223,6 +230,9 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
     case Opcode::activemask: return {"VOTE"};
     case Opcode::mov:
       if (instruction.src[0].is_special()) return {"S2R"};
+      if (wide && instruction.src[0].is_literal() && instruction.src[0].value == 0 &&
+          ir.profile.architecture >= 70)
+        return {"CS2R"};
       return {type == Type::pred                                         ? "PLOP3"
               : wide && instruction.src.size() == instruction.dst.size() ? "~MOV MOV"
                                                                          : "MOV"};

@@ -28,41 +28,128 @@ const ptx::Instruction* Selector::producer(const ptx::Operand& operand, bool may
                                                                                     : nullptr;
 }
 
-bool Selector::fuse() {
-  const ptx::Instruction& second = *source_;
-  if (second.src.size() != 2 || !is_plain_integer(second)) return false;
-  const bool wide = ptx::bits_of(second.type()) == 64;
+bool Selector::emit_fused(std::string_view code, const ptx::Instruction& first,
+                          std::span<const ptx::Operand> others) {
+  if (ir_.is_fused[&first - ir_.kernel.instructions.data()]) return false;
+  std::vector<ptx::Operand> operands = first.src;
+  operands.insert(operands.end(), others.begin(), others.end());
+  emit_recipe({code}, operands);
+  ir_.is_fused[source_ - ir_.kernel.instructions.data()] = true;
+  return true;
+}
+
+/// An addition takes in a product, a shift or another addition.
+bool Selector::fuse_addition() {
+  const std::span<const ptx::Operand> in = source_->src;
+  const bool wide = ptx::bits_of(source_->type()) == 64;
   const bool has_imad = ir_.profile.architecture >= 70;
   for (size_t side = 0; side < 2; ++side) {
-    const ptx::Instruction* scaled =
-        second.opcode == Opcode::add ? producer(second.src[side], true) : nullptr;
-    const ptx::Instruction* sole = producer(second.src[side], false);
-    std::string_view code;
-    const ptx::Instruction* first = scaled;
-    if (scaled != nullptr && scaled->opcode == Opcode::mul && scaled->has("wide")) {
-      code = !wide ? "IMAD" : has_imad ? "IMAD.WIDE" : "~SHF ~LEA IADD3.X";
-    } else if (scaled != nullptr && scaled->opcode == Opcode::shl && scaled->src[1].is_literal()) {
-      code = wide ? "~LEA LEA.HI.X" : "LEA";
-    } else if ((first = sole) == nullptr) {
+    // Scaling costs nothing extra, so it is worth repeating for each user.
+    const ptx::Instruction* first = producer(in[side], true);
+    if (first == nullptr || !is_plain_integer(*first) || (wide && source_->opcode == Opcode::sub))
       continue;
-    } else if (second.type() == ptx::Type::pred) {
-      if (sole->opcode == Opcode::setp && sole->src.size() == 2) code = recipe_for(*sole, ir_).code;
-    } else if (is_logic(second.opcode) && is_logic(sole->opcode) && !wide) {
-      code = "LOP3";
-    } else if ((second.opcode == Opcode::add || second.opcode == Opcode::sub) &&
-               is_plain_integer(*sole)) {
-      if (sole->opcode == Opcode::add || sole->opcode == Opcode::sub)
-        code = wide ? "~IADD3 IADD3.X" : "IADD3";
-      if (sole->opcode == Opcode::mul && has_imad && !wide) code = "IMAD";
+    std::string_view code;
+    if (first->opcode == Opcode::mul && first->has("wide")) {
+      code = !wide ? "IMAD" : has_imad ? "IMAD.WIDE" : "~SHF ~LEA IADD3.X";
+    } else if (first->opcode == Opcode::shl && first->src[1].is_literal()) {
+      code = wide ? "~LEA LEA.HI.X" : "LEA";
+      const ptx::Instruction* index = producer(first->src[0], true);
+      if (wide && has_imad && index != nullptr && index->opcode == Opcode::cvt &&
+          is_plain_integer(*index) && ptx::bits_of(index->types[1]) == 32 &&
+          !ptx::is_float(index->types[1]) && producer(in[side], false) == nullptr) {
+        code = "IMAD.WIDE";
+        first = index;
+      }
+    } else if (!wide && (first->opcode == Opcode::shr || first->opcode == Opcode::shf) &&
+               first->src.back().is_literal() && producer(in[side], false) != nullptr) {
+      code = "LEA.HI";
     }
-    if (code.empty() || ir_.is_fused[first - ir_.kernel.instructions.data()]) continue;
-    std::vector<ptx::Operand> operands = first->src;
-    operands.push_back(second.src[1 - side]);
-    emit_recipe({code}, operands);
-    ir_.is_fused[source_ - ir_.kernel.instructions.data()] = true;
-    return true;
+    if (!code.empty() && emit_fused(code, *first, in.subspan(1 - side, 1))) return true;
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    const ptx::Instruction* first = producer(in[side], false);
+    if (first == nullptr || !is_plain_integer(*first)) continue;
+    std::string_view code;
+    if (first->opcode == Opcode::add || first->opcode == Opcode::sub ||
+        first->opcode == Opcode::neg)
+      code = wide ? "~IADD3 IADD3.X" : "IADD3";
+    if (first->opcode == Opcode::mul && (has_imad || !wide)) code = recipe_for(*first, ir_).code;
+    if (!code.empty() && emit_fused(code, *first, in.subspan(1 - side, 1))) return true;
   }
   return false;
+}
+
+/// One LOP3 computes any function of three values, and a comparison can take in a predicate.
+bool Selector::fuse_logic() {
+  std::vector<ptx::Operand> leaves = source_->src;
+  if (source_->type() == ptx::Type::pred) {
+    for (size_t side = 0; side < 2 && leaves.size() == 2; ++side) {
+      const ptx::Instruction* first = producer(leaves[side], false);
+      if (first != nullptr && first->opcode == Opcode::setp && first->src.size() == 2 &&
+          emit_fused(recipe_for(*first, ir_).code, *first, {&leaves[1 - side], 1})) {
+        return true;
+      }
+    }
+  }
+  constexpr int kMostAbsorbed = 4;
+  int absorbed = 0;
+  for (size_t i = 0; i < leaves.size() && absorbed < kMostAbsorbed; ++i) {
+    const ptx::Instruction* first = producer(leaves[i], false);
+    if (first == nullptr || !is_logic(first->opcode)) continue;
+    std::vector<ptx::Operand> grown = leaves;
+    grown.erase(grown.begin() + static_cast<ptrdiff_t>(i));
+    for (const ptx::Operand& operand : first->src) {
+      const auto is_same = [&](const ptx::Operand& leaf) {
+        return leaf.kind == operand.kind && leaf.id == operand.id && leaf.value == operand.value;
+      };
+      if (std::ranges::none_of(grown, is_same)) grown.push_back(operand);
+    }
+    if (grown.size() > 3) continue;
+    leaves = std::move(grown);
+    ++absorbed;
+    i = -1;  // Starts again.
+  }
+  if (absorbed > 0) emit_recipe(recipe_for(*source_, ir_), leaves);
+  return absorbed > 0;
+}
+
+/// LOP3 also says whether its result is zero.
+bool Selector::fuse_comparison() {
+  const ptx::Instruction* first = producer(source_->src[0], false);
+  return first != nullptr && is_logic(first->opcode) && source_->src.size() == 2 &&
+         source_->has_any({"eq", "ne"}) && ptx::bits_of(source_->type()) <= 32 &&
+         ptx::constant_value(source_->src[1], ir_.uses) == 0 && emit_fused("LOP3", *first, {});
+}
+
+/// A choice between a new value and one that it may overwrite is a predicated instruction.
+bool Selector::fuse_selection() {
+  const std::span<const ptx::Operand> in = source_->src;
+  for (size_t side = 0; side < 2; ++side) {
+    const ptx::Instruction* first = producer(in[side], false);
+    const ptx::Operand& other = in[1 - side];
+    if (first == nullptr || first->opcode > Opcode::prmt || !copies_.holder(other)) continue;
+    const Recipe recipe = recipe_for(*first, ir_);
+    const auto is_other = [&](const ptx::Operand& operand) {
+      return operand.is_reg() && operand.id == other.id;
+    };
+    const auto own_reads = static_cast<uint32_t>(std::ranges::count_if(first->src, is_other));
+    const bool may_overwrite =
+        is_other(source_->dst[0]) || ir_.uses[other.id].reads <= 1 + own_reads;
+    if (may_overwrite && recipe.code.find(' ') == std::string_view::npos &&
+        emit_fused(recipe.code, *first, std::array{other, in[2]})) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Selector::fuse() {
+  const Opcode opcode = source_->opcode;
+  if (opcode == Opcode::selp) return fuse_selection();
+  if (!is_plain_integer(*source_)) return false;
+  if (opcode == Opcode::add || opcode == Opcode::sub) return fuse_addition();
+  if (opcode == Opcode::setp) return fuse_comparison();
+  return is_logic(opcode) && fuse_logic();
 }
 
 }  // namespace warpsim::lower

@@ -2,10 +2,21 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "config/occupancy.hpp"
+
 namespace warpsim::lower {
 
-Ir::Ir(const ptx::Kernel& ptx, const config::Profile& gpu)
-    : kernel(ptx), profile(gpu), uses(ptx::count_uses(ptx)), is_fused(ptx.instructions.size()) {
+void append(Instructions& code, const Instructions& more) {
+  const bool is_closed = !code.empty() && code.back().ends_region();
+  code.insert(code.end() - (is_closed ? 1 : 0), more.begin(), more.end());
+}
+
+Ir::Ir(const ptx::Kernel& ptx, const config::Profile& gpu, int known_registers)
+    : kernel(ptx),
+      profile(gpu),
+      machine_registers(known_registers),
+      uses(ptx::count_uses(ptx)),
+      is_fused(ptx.instructions.size()) {
   for (const ptx::Type type : ptx.registers) {
     add_register(type == ptx::Type::pred ? 0 : (ptx::bits_of(type) + 31) / 32);
   }
@@ -23,6 +34,40 @@ void Ir::index_regions() {
   for (uint32_t index = regions.size(); index-- > 0;) {
     program.region_at[regions[index].rule.members[0].block] = index;
   }
+}
+
+bool Ir::only_exits(uint32_t block) const {
+  if (block >= kernel.blocks.size()) return false;
+  const ptx::Instruction& first = kernel.instructions[kernel.blocks[block].first];
+  return first.opcode == ptx::Opcode::exit && !first.guard.is_reg();
+}
+
+bool Ir::may_split_warp(uint32_t block) const {
+  const ptx::Instruction& last = kernel.instructions[kernel.blocks[block].last()];
+  return last.opcode == ptx::Opcode::bra && last.guard.is_reg() && varies[last.guard.id];
+}
+
+uint32_t Ir::first_split_block(uint32_t block) const {
+  uint32_t first = block + 1;
+  for (uint32_t loop = kernel.blocks[block].loop;
+       loop != ptx::kNone && !kernel.loops[loop].holds(meeting_point[block]);
+       loop = kernel.loops[loop].parent) {
+    first = kernel.loops[loop].header;
+  }
+  return first;
+}
+
+int Ir::register_limit() const {
+  constexpr int kFewest = 16;
+  const ptx::LaunchBounds& bounds = kernel.function->bounds;
+  int64_t limit = bounds.max_registers > 0 ? bounds.max_registers : config::kMaxRegistersPerThread;
+  if (const std::optional<Dim3> threads =
+          bounds.required_threads ? bounds.required_threads : bounds.max_threads) {
+    const auto count = std::clamp<uint64_t>(threads->volume(), 1, config::kMaxThreadsPerBlock);
+    limit = std::min(limit, config::register_budget(profile, static_cast<int64_t>(count),
+                                                    std::max(bounds.min_blocks_per_sm, 1U)));
+  }
+  return static_cast<int>(std::max<int64_t>(limit, kFewest));
 }
 
 std::vector<uint32_t> Ir::successors(const IrRegion& region) const {
@@ -68,6 +113,14 @@ int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>
     for (const Reg reg : instruction->reads)
       words += live.insert(reg).second ? ir.register_words[reg] : 0;
     peak = std::max(peak, words);
+  }
+  return peak;
+}
+
+int peak_pressure(const Ir& ir, const LiveSets& live) {
+  int peak = 0;
+  for (size_t i = 0; i < ir.regions.size(); ++i) {
+    peak = std::max(peak, peak_pressure(ir, ir.regions[i].code, live.out[i]));
   }
   return peak;
 }

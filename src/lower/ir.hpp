@@ -23,6 +23,8 @@ struct Instruction {
   Regs writes, reads;
   const ptx::Instruction* origin = nullptr;
   bool is_jump = false;
+  uint16_t iteration = 0;            ///< Which copy of an unrolled loop it belongs to.
+  bool has_stepped_address = false;  ///< Each of those copies has another address.
   /// The mnemonics that a slow_path action guards, separated by spaces.
   std::string_view slow_code;
 
@@ -31,9 +33,18 @@ struct Instruction {
     return is_jump || op.action == Action::barrier || op.action == Action::read_clock;
   }
   bool has_effect() const { return family == Family::control || op.action > Action::result; }
+  bool loads_from_outside_sm() const {
+    return op.action == Action::load && origin->space != ptx::Space::shared;
+  }
 };
 
 using Instructions = std::vector<Instruction>;
+
+/// Adds to the end of a region's code, but before a jump or barrier that ends it.
+void append(Instructions& code, const Instructions& more);
+
+/// The stack pointer, and two registers that the hardware reserves from Volta on.
+constexpr int kReservedRegisters = 3;
 
 struct IrRegion {
   Region rule;
@@ -41,7 +52,7 @@ struct IrRegion {
 };
 
 struct Ir {
-  Ir(const ptx::Kernel& ptx, const config::Profile& gpu);
+  Ir(const ptx::Kernel& ptx, const config::Profile& gpu, int known_registers);
 
   /// `words` is 0 for a predicate.
   Reg add_register(int words) {
@@ -53,14 +64,29 @@ struct Ir {
   /// The regions that a warp may enter after `region`.
   std::vector<uint32_t> successors(const IrRegion& region) const;
   void index_regions();
+  /// Whether all that a PTX block does is to end the thread.
+  bool only_exits(uint32_t block) const;
+  /// Whether a PTX block ends in a branch that lanes may take differently.
+  bool may_split_warp(uint32_t block) const;
+  /// The first block that may run with some lanes missing because of the branch that ends `block`:
+  /// the next, or the header of a loop that the branch leaves.
+  uint32_t first_split_block(uint32_t block) const;
+  /// The most registers that the kernel's launch bounds allow a thread.
+  int register_limit() const;
 
   const ptx::Kernel& kernel;
   const config::Profile& profile;
+  int machine_registers;  ///< As the program's own machine code has them; 0 if unknown.
   std::vector<ptx::RegisterUse> uses;
+  /// By PTX block: the first block that every path from it comes to.
+  std::vector<uint32_t> meeting_point;
+  std::vector<bool> is_split;  ///< By PTX block: whether some lanes may be elsewhere.
   std::vector<bool> varies;    ///< By PTX register: whether the lanes of a warp may differ.
   std::vector<bool> is_fused;  ///< By PTX instruction: whether it has absorbed another.
   std::vector<uint8_t> register_words;
   std::vector<uint8_t> bank_of;
+  int needed_registers = 0;  ///< Before scheduling.
+  int register_budget = 0;   ///< What scheduling may use.
   /// One per PTX block at first.
   std::vector<IrRegion> regions;
   Program program;
@@ -74,15 +100,22 @@ struct LiveSets {
 
 /// The most register words that `code` needs at once.
 int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>& live_out);
+/// The same for the whole kernel.
+int peak_pressure(const Ir& ir, const LiveSets& live);
 
 // The passes, in order, one a file.
 void find_varying_registers(Ir& ir);
 void select_instructions(Ir& ir);
 void remove_dead_code(Ir& ir);
-void widen_shared_loads(Ir& ir);
+void hoist_invariants(Ir& ir);
+void widen_accesses(Ir& ir);
+void simplify_jumps(Ir& ir);
 void form_regions(Ir& ir);
 void unroll_loops(Ir& ir);
+void use_uniform_datapath(Ir& ir);
+void choose_register_budget(Ir& ir);
 void schedule(Ir& ir);
+void spill_registers(Ir& ir);
 void allocate_registers(Ir& ir);
 void assign_scoreboards(Ir& ir);
 void encode(Ir& ir);

@@ -61,6 +61,7 @@ struct AccessFlags {
   bool merges_lanes : 1 = false;  ///< Atomics to one address are combined before they leave.
   bool uses_texture_unit : 1 = false;
   bool is_tile_part : 1 = false;  ///< `detail` indexes Program::tile_parts.
+  bool is_spill : 1 = false;      ///< It has no item; `detail` is its word of local memory.
 };
 
 using BankReads = std::array<uint8_t, kMaxBanks>;
@@ -100,7 +101,8 @@ struct TilePart {
 struct Region {
   struct Member {
     uint32_t block = 0;
-    /// An if-converted arm, which a warp may skip. Other members must all have the same lanes.
+    /// An if-converted arm, which a warp may skip. Other members must all have the same lanes,
+    /// except that lanes may leave an unrolled loop.
     bool optional = false;
     uint32_t items = 0;
     uint32_t ptx_instructions = 0;

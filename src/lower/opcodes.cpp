@@ -28,8 +28,8 @@ Family family_of(std::string_view mnemonic) {
     add(tensor, "HMMA IMMA BMMA DMMA");
     add(memory, "LD LDG LDS LDL LDSM LDGSTS ST STG STS STL ATOM ATOMG ATOMS RED CCTL");
     add(memory, "TEX TLD4 SULD SUST SHFL MOVM MATCH REDUX");
-    add(special_register, "S2R LDC");
-    add(uniform, "ULDC");
+    add(special_register, "S2R S2UR LDC");
+    add(uniform, "ULDC UMOV UIADD3 UIMAD ULEA ULOP3 USHF VOTEU");
     add(control, "BRA BRX CALL RET EXIT BSSY BSYNC WARPSYNC BAR MEMBAR NANOSLEEP LDGDEPBAR DEPBAR");
     return table;
   }();

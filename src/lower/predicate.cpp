@@ -11,8 +11,9 @@ namespace {
 using ptx::Opcode;
 
 // ptxas predicates longer arms where the branch might split the warp.
-constexpr size_t kMostVaryingOps = 7;
-constexpr size_t kMostUniformOps = 4;
+constexpr size_t kMostVaryingOps = 8;
+constexpr size_t kMostUniformOps = 6;
+constexpr uint32_t kMostArmBlocks = 6;
 
 class RegionFormer {
  public:
@@ -38,11 +39,6 @@ class RegionFormer {
     return ir_.kernel.instructions[blocks_[block].last()];
   }
 
-  bool may_split_warp(uint32_t block) const {
-    const ptx::Instruction& last = last_of(block);
-    return last.opcode == Opcode::bra && last.guard.is_reg() && ir_.varies[last.guard.id];
-  }
-
   /// Whether a warp always goes straight on from the end of `block`.
   bool flows_on(uint32_t block) const {
     const ptx::Instruction& last = last_of(block);
@@ -63,16 +59,38 @@ class RegionFormer {
            std::ranges::none_of(ir_.kernel.instructions_of(blocks_[block]), may_pause);
   }
 
-  bool is_short_arm(uint32_t arm, uint32_t head, uint32_t join) const {
-    if (!is_entered_only_from(arm, head) || blocks_[arm].predecessors.size() != 1 ||
-        !flows_on(arm) || blocks_[arm].successors != std::vector{join}) {
+  /// Whether the blocks between `head` and `join` are worth running whether they are needed or not.
+  bool has_short_arms(uint32_t head, uint32_t join) const {
+    if (join > head + 1 + kMostArmBlocks || join >= blocks_.size() || ir_.only_exits(join))
       return false;
+    const size_t limit = ir_.may_split_warp(head) ? kMostVaryingOps : kMostUniformOps;
+    std::array<size_t, kMostArmBlocks + 2> longest_path{};
+    size_t total = 0;
+    for (uint32_t arm = head + 1; arm < join; ++arm) {
+      const Instructions& code = single_[arm].code;
+      if (!is_entered_only_from(arm, head) || !flows_on(arm) || !can_predicate(code)) return false;
+      const bool branches = blocks_[arm].successors.size() > 1;
+      const size_t size =
+          std::ranges::count(code, false, &Instruction::is_jump) + (branches ? 2 : 0);
+      total += size;
+      for (const uint32_t next : blocks_[arm].successors) {
+        if (next <= arm) return false;
+        longest_path[next - head] =
+            std::max(longest_path[next - head], longest_path[arm - head] + size);
+      }
     }
-    const Instructions& code = single_[arm].code;
-    const size_t size = std::ranges::count(code, false, &Instruction::is_jump);
-    return size <= (may_split_warp(head) ? kMostVaryingOps : kMostUniformOps) &&
-           std::ranges::all_of(
-               code, [](const Instruction& i) { return i.is_jump || i.family != Family::control; });
+    return longest_path[join - head] <= limit && total <= 2 * limit;
+  }
+
+  static bool can_predicate(const Instructions& code) {
+    bool has_stored = false;
+    for (const Instruction& instruction : code) {
+      if (instruction.family == Family::control && instruction.mnemonic != "BRA") return false;
+      // Such a load could not move up, so predication would gain nothing.
+      if (has_stored && instruction.loads_from_outside_sm()) return false;
+      has_stored |= instruction.mnemonic == "STG";
+    }
+    return true;
   }
 
   static Regs drop_branch(Instructions& code) {
@@ -104,58 +122,33 @@ class RegionFormer {
     const auto leads_to = [&](uint32_t block) {
       return std::ranges::find(next, block) != next.end();
     };
-    if (!leads_to(head + 1)) return false;
-
-    uint32_t arms = 0;
-    if (next.size() == 2) {
-      if (!leads_to(head + 2)) return false;
-      const bool one_arm = is_short_arm(head + 1, head, head + 2);
-      if (!one_arm &&
-          !(is_short_arm(head + 1, head, head + 3) && is_short_arm(head + 2, head, head + 3))) {
-        return false;
-      }
-      arms = one_arm ? 1 : 2;
-    }
-    const uint32_t join = head + arms + 1;
+    const uint32_t join = ir_.meeting_point[head];
+    if (!leads_to(head + 1) || next.front() <= head) return false;
+    const bool has_arms = next.size() > 1;
+    if (has_arms && !has_short_arms(head, join)) return false;
     const bool takes_join = is_entered_only_from(join, head);
-    if (arms == 0 && !takes_join) return false;
+    if (!has_arms && !takes_join) return false;
     const Regs condition = drop_branch(region.code);
     for (uint32_t arm = head + 1; arm < join; ++arm) append(region, arm, &condition);
     if (takes_join) append(region, join, nullptr);
     return takes_join;
   }
 
-  /// The first block that every path from `block` comes to. Blocks are in topological order, so it
-  /// is the first that no edge jumps over.
-  uint32_t meeting_point(uint32_t block) const {
-    uint32_t furthest = block + 1;
-    for (uint32_t at = block; at < furthest && at < blocks_.size(); ++at) {
-      for (const uint32_t next : blocks_[at].successors) furthest = std::max(furthest, next);
-    }
-    return furthest;
-  }
-
   void add_reconvergence() {
     std::set<uint32_t> joins;
-    for (IrRegion& region : ir_.regions) {
+    for (const IrRegion& region : ir_.regions) {
       const uint32_t block = region.rule.members.back().block;
-      if (!may_split_warp(block)) continue;
-      const uint32_t join = meeting_point(block);
-      if (join >= blocks_.size() || ir_.program.region_at[join] == kNoItem ||
-          !joins.insert(join).second)
+      const uint32_t join = ir_.meeting_point[block];
+      // Lanes that leave need not meet.
+      if (!ir_.may_split_warp(block) || join >= blocks_.size() || ir_.only_exits(join) ||
+          ir_.program.region_at[join] == kNoItem || !joins.insert(join).second) {
         continue;
+      }
       Instructions& met = ir_.regions[ir_.program.region_at[join]].code;
-      if (met.size() == 1 && met[0].mnemonic == "EXIT")
-        continue;  // Lanes that leave need not meet.
       met.insert(met.begin(), ir_.make("BSYNC", &last_of(block)));
 
       // A loop's lanes are noted once, before it.
-      uint32_t start = block;
-      for (uint32_t loop = blocks_[block].loop;
-           loop != ptx::kNone && !ir_.kernel.loops[loop].holds(join);
-           loop = ir_.kernel.loops[loop].parent) {
-        start = std::max(ir_.kernel.loops[loop].header, 1U) - 1;
-      }
+      uint32_t start = std::max(ir_.first_split_block(block), 1U) - 1;
       while (ir_.program.region_at[start] == kNoItem) --start;
       Instructions& before = ir_.regions[ir_.program.region_at[start]].code;
       before.insert(before.begin(), ir_.make("BSSY", &last_of(block)));

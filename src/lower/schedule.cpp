@@ -1,6 +1,7 @@
 // Reorders each region so that long latencies start early, without using many more registers.
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
 #include <set>
 
 #include "lower/ir.hpp"
@@ -8,10 +9,26 @@
 namespace warpsim::lower {
 namespace {
 
-/// With this many registers, which is 32 less those that ptxas keeps, an SM can still be full.
-constexpr int kFreeRegisters = 27;
 /// No instruction moves further ahead than this, which also bounds the time spent here.
 constexpr size_t kReach = 160;
+/// Left free when moving instructions up, for the temporaries of those that follow in order.
+constexpr int kSlack = 2;
+/// How many accesses to one space are told apart by their addresses.
+constexpr size_t kRememberedAccesses = 64;
+
+/// Whether two accesses are at different distances from one base address.
+bool are_disjoint(const Instruction& first, const Instruction& second) {
+  const auto is_plain = [](const Instruction& access) {
+    const ptx::Opcode opcode = access.origin->opcode;
+    return opcode == ptx::Opcode::ld || opcode == ptx::Opcode::st;
+  };
+  if (!is_plain(first) || !is_plain(second)) return false;
+  const ptx::Operand& a = first.origin->src[0];
+  const ptx::Operand& b = second.origin->src[0];
+  if (a.kind != b.kind || a.id != b.id) return false;
+  if (first.iteration != second.iteration) return first.has_stepped_address;
+  return a.value + first.op.bytes <= b.value || b.value + second.op.bytes <= a.value;
+}
 
 class ListScheduler {
  public:
@@ -20,6 +37,7 @@ class ListScheduler {
     for (uint32_t i = 0; i < code.size(); ++i) {
       add_register_edges(i);
       add_memory_edges(i);
+      add_control_edges(i);
     }
     for (uint32_t i = code.size(); i-- > 0;) {
       nodes_[i].height = code[i].writes.empty() ? 1 : code[i].cost.latency;
@@ -55,12 +73,17 @@ class ListScheduler {
     int earliest = 0;
     int height = 0;  ///< The latency from here to the region's end.
   };
-  /// A register or a memory space: who wrote it last, and who has read it since.
+  /// A register: who wrote it last, and who has read it since.
   struct Resource {
     std::optional<uint32_t> writer;
     std::vector<uint32_t> readers;
     int reads_left = 0;
     bool live = false;
+  };
+  /// A memory space: the latest access that nothing may pass, and those since.
+  struct Space {
+    std::optional<uint32_t> fence;
+    std::vector<uint32_t> loads, stores;
   };
 
   void add_edge(uint32_t from, uint32_t to, int delay) {
@@ -69,9 +92,8 @@ class ListScheduler {
     ++nodes_[to].unplaced_before;
   }
 
-  void read(Resource& resource, uint32_t i, bool waits_for_result) {
-    if (resource.writer)
-      add_edge(*resource.writer, i, waits_for_result ? code_[*resource.writer].cost.latency : 1);
+  void read(Resource& resource, uint32_t i) {
+    if (resource.writer) add_edge(*resource.writer, i, code_[*resource.writer].cost.latency);
     resource.readers.push_back(i);
     ++resource.reads_left;
   }
@@ -84,34 +106,65 @@ class ListScheduler {
   }
 
   void add_register_edges(uint32_t i) {
-    for (const Reg reg : code_[i].reads) read(state_[reg], i, true);
+    for (const Reg reg : code_[i].reads) read(state_[reg], i);
     for (const Reg reg : code_[i].writes) write(state_[reg], i);
-    if (!code_[i].ends_region()) return;
-    for (uint32_t earlier = 0; earlier < i; ++earlier) add_edge(earlier, i, 1);
   }
 
-  /// A load passes other loads, and stores to other spaces. Nothing passes what synchronises.
+  /// The branch to a slow path ends a basic block, so nothing crosses it.
+  void add_control_edges(uint32_t i) {
+    if (latest_branch_) add_edge(*latest_branch_, i, 1);
+    if (!code_[i].ends_region() && code_[i].op.action != Action::slow_path) return;
+    for (uint32_t earlier = latest_branch_.value_or(0); earlier < i; ++earlier)
+      add_edge(earlier, i, 1);
+    latest_branch_ = i;
+  }
+
+  /// A load passes other loads, and stores that are known to go elsewhere. Nothing passes what
+  /// synchronises.
   void add_memory_edges(uint32_t i) {
     const Instruction& instruction = code_[i];
+    if (instruction.op.flags.is_spill) {
+      Resource& slot = spill_slots_[instruction.op.detail];
+      return instruction.writes.empty() ? write(slot, i) : read(slot, i);
+    }
     const ptx::Instruction& origin = *instruction.origin;
-    const bool orders_all = instruction.family == Family::control ||
-                            origin.opcode == ptx::Opcode::cp ||
-                            origin.opcode == ptx::Opcode::mbarrier;
-    if (!orders_all && (instruction.family != Family::memory || instruction.op.item == kNoItem ||
-                        instruction.op.flags.read_only)) {
+    const bool is_memory = instruction.family == Family::memory;
+    const bool orders_all =
+        (instruction.family == Family::control && instruction.mnemonic != "BSSY") ||
+        (is_memory && (origin.opcode == ptx::Opcode::cp || origin.opcode == ptx::Opcode::mbarrier));
+    if (!orders_all && (!is_memory || instruction.op.flags.read_only ||
+                        instruction.op.action == Action::shuffle)) {
       return;
     }
-    const bool is_strong = origin.has_any({"volatile", "relaxed", "acquire"});
+    const bool is_fence = orders_all || origin.has_any({"volatile", "relaxed", "acquire"});
     for (const ptx::Space space : {ptx::Space::global, ptx::Space::shared, ptx::Space::local}) {
-      if (!orders_all && origin.space != space && origin.space != ptx::Space::generic) continue;
-      Resource& memory = spaces_[static_cast<size_t>(space)];
-      orders_all || is_strong || origin.writes_memory() ? write(memory, i) : read(memory, i, false);
+      if (orders_all || origin.space == space || origin.space == ptx::Space::generic)
+        order_access(spaces_[static_cast<size_t>(space)], i, is_fence);
+    }
+  }
+
+  void order_access(Space& space, uint32_t i, bool is_fence) {
+    const bool stores = code_[i].origin->writes_memory();
+    is_fence |= stores && space.loads.size() + space.stores.size() >= kRememberedAccesses;
+    const auto follow = [&](const std::vector<uint32_t>& accesses) {
+      for (const uint32_t earlier : accesses) {
+        if (is_fence || !are_disjoint(code_[earlier], code_[i])) add_edge(earlier, i, 1);
+      }
+    };
+    if (space.fence) add_edge(*space.fence, i, 1);
+    follow(space.stores);
+    if (stores || is_fence) follow(space.loads);
+    if (is_fence) {
+      space = {.fence = i};
+    } else {
+      (stores ? space.stores : space.loads).push_back(i);
     }
   }
 
   int growth(uint32_t i) {
     int words = 0;
-    for (const Reg reg : code_[i].writes) words += state_[reg].live ? 0 : ir_.register_words[reg];
+    for (const Reg reg : code_[i].writes)
+      words += state_[reg].live || state_[reg].reads_left == 0 ? 0 : ir_.register_words[reg];
     for (const Reg reg : code_[i].reads)
       words -= state_[reg].reads_left == 1 ? ir_.register_words[reg] : 0;
     return words;
@@ -165,7 +218,9 @@ class ListScheduler {
   const Instructions& code_;
   std::vector<Node> nodes_;
   boost::unordered_flat_map<Reg, Resource> state_;
-  std::array<Resource, 4> spaces_;
+  std::array<Space, 4> spaces_;
+  std::map<uint32_t, Resource> spill_slots_;
+  std::optional<uint32_t> latest_branch_;
   std::set<uint32_t> ready_;
   std::array<int, kUnits> unit_free_{};
   int now_ = 0;
@@ -176,11 +231,7 @@ class ListScheduler {
 
 void schedule(Ir& ir) {
   const LiveSets live(ir);
-  // Registers are allocated for the whole kernel, so every region may use what the worst one needs.
-  int budget = kFreeRegisters;
-  for (size_t i = 0; i < ir.regions.size(); ++i) {
-    budget = std::max(budget, peak_pressure(ir, ir.regions[i].code, live.out[i]));
-  }
+  const int budget = ir.register_budget - kReservedRegisters - kSlack;
   for (size_t i = 0; i < ir.regions.size(); ++i) {
     Instructions& code = ir.regions[i].code;
     code = ListScheduler(ir, code).run(live.in[i], live.out[i], budget);

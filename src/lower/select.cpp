@@ -29,18 +29,22 @@ Instruction& Selector::emit(std::string_view mnemonic, Action action, Regs write
   return instruction;
 }
 
+Reg Selector::prepare(std::string_view code, const ptx::Operand& operand) {
+  const std::pair key(operand.id, code);
+  const bool is_fixed = operand.is_reg() && ir_.uses[operand.id].writes == 1;
+  if (is_fixed && prepared_.contains(key)) return prepared_[key];
+  Regs chain = holders({&operand, 1});
+  for (const std::string_view step : words_of(code))
+    chain = emit(step, {ir_.add_register(1)}, chain).writes;
+  if (is_fixed) prepared_[key] = chain[0];
+  return chain[0];
+}
+
 void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> operands) {
   const Regs inputs = holders(operands);
-  // An instruction takes one constant, so a second one needs a register.
-  const auto from_constant_bank = [&](const ptx::Operand& operand) {
-    return !copies_.holder(operand) && !ptx::constant_value(operand, ir_.uses) &&
-           !operand.is_literal();
-  };
   Regs chain = inputs;
-  if (operands.size() > inputs.size() + 1 && std::ranges::any_of(operands, from_constant_bank) &&
-      source_->opcode != Opcode::mov && ir_.profile.architecture < 90) {
-    chain.push_back(emit("MOV", {ir_.add_register(1)}).writes[0]);
-  }
+  std::ranges::copy(materialise(operands), std::back_inserter(chain));
+  if (!recipe.preparation.empty()) chain.push_back(prepare(recipe.preparation, operands.back()));
 
   const std::vector<std::string_view> steps = words_of(recipe.code);
   Regs beside;
@@ -57,9 +61,10 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
   }
   if (recipe.slow_code.empty()) return;
   chain.insert(chain.end(), beside.begin(), beside.end());
-  emit("BSSY");
+  const bool may_split = std::ranges::any_of(inputs, [&](Reg reg) { return ir_.varies[reg]; });
+  if (may_split) emit("BSSY");
   emit("BRA", Action::slow_path, results(), chain).slow_code = recipe.slow_code;
-  emit("BSYNC");
+  if (may_split) emit("BSYNC");
 }
 
 void Selector::select_arithmetic() {
@@ -99,9 +104,9 @@ void Selector::select_control() {
 void Selector::select(const ptx::Instruction& instruction) {
   source_ = &instruction;
   const Opcode opcode = instruction.opcode;
+  if (!copies_.is_free(instruction)) load_parameters();
   if (copies_.is_free(instruction)) {
-    // Hopper's instructions cannot name the constant bank, so parameters are loaded first.
-    if (ir_.profile.architecture >= 90 && instruction.space == ptx::Space::param) emit("ULDC");
+    // It leaves no code.
   } else if (opcode >= Opcode::bar) {
     select_control();
   } else if (opcode == Opcode::mma || opcode == Opcode::wmma) {
@@ -118,6 +123,7 @@ void Selector::select(const ptx::Instruction& instruction) {
 
 void select_instructions(Ir& ir) {
   const Copies copies(ir);
+  std::set<const ptx::Instruction*> loaded;
   for (uint32_t block = 0; block < ir.kernel.blocks.size(); ++block) {
     IrRegion& region = ir.regions.emplace_back();
     region.rule.members.push_back({block});
@@ -126,8 +132,16 @@ void select_instructions(Ir& ir) {
       const ptx::Instruction* first = ir.kernel.instructions.data();
       region.code.push_back(ir.make("MOV", first));
       if (ir.profile.architecture >= 80) region.code.push_back(ir.make("ULDC", first));
+      // On Hopper, shared addresses include the block's place in its cluster.
+      const auto is_shared = [](const ptx::Instruction& i) {
+        return i.space == ptx::Space::shared;
+      };
+      if (ir.profile.architecture >= 90 && std::ranges::any_of(ir.kernel.instructions, is_shared)) {
+        for (const std::string_view step : {"S2UR", "UMOV", "ULEA"})
+          region.code.push_back(ir.make(step, first));
+      }
     }
-    Selector selector(ir, copies, region);
+    Selector selector(ir, copies, region, loaded);
     for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {
       selector.select(instruction);
     }

@@ -21,6 +21,8 @@ bool must_reach_l2(const ptx::Instruction& instruction) {
 
 Instruction& Selector::emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
                                    Regs reads) {
+  if (source_->opcode == Opcode::st)
+    std::ranges::copy(materialise(std::span(source_->src).subspan(1)), std::back_inserter(reads));
   Instruction& access = emit(mnemonic, action, std::move(writes), std::move(reads));
   access.op.bytes = bytes;
   access.op.flags.bypasses_l1 = must_reach_l2(*source_);
@@ -39,6 +41,19 @@ void Selector::select_call_argument() {
   }
   for (const ptx::Operand& value : std::span(source_->src).subspan(1))
     emit("MOV", {}, holders({&value, 1}));
+}
+
+void Selector::select_constant_load(int bytes) {
+  const Regs address = sources();
+  const bool is_uniform = ir_.profile.architecture >= 75 &&
+                          std::ranges::none_of(address, [&](Reg reg) { return ir_.varies[reg]; });
+  Instruction& load = emit("LDC", Action::load_constant, results(), address);
+  load.op.bytes = bytes;
+  if (!is_uniform) return;
+  load.mnemonic = "ULDC";
+  for (const ptx::Operand& result : source_->dst) {
+    if (result.is_reg() && ir_.uses[result.id].writes == 1) ir_.register_words[result.id] = 0;
+  }
 }
 
 void Selector::select_async_copy() {
@@ -77,7 +92,7 @@ void Selector::select_memory() {
     case Opcode::ld:
     case Opcode::ldu:
       if (space == Space::constant || space == Space::param) {
-        emit("LDC", Action::load_constant, results(), sources()).op.bytes = bytes;
+        select_constant_load(bytes);
       } else {
         emit_access(by_space(space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, results(),
                     sources());
@@ -88,20 +103,7 @@ void Selector::select_memory() {
                   sources());
       break;
     case Opcode::atom:
-    case Opcode::red: {
-      bool returns = false;
-      instruction.for_each_write([&](Reg reg) { returns |= ir_.uses[reg].reads > 0; });
-      const bool merges =
-          !ptx::is_float(instruction.type()) &&
-          !instruction.has_any({"cas", "exch", "inc", "dec"}) &&
-          (space != Space::shared || (ir_.profile.architecture >= 80 && !returns &&
-                                      ptx::constant_value(instruction.src[1], ir_.uses) == 1));
-      emit_access(by_space(space, {"ATOM", returns ? "ATOMG" : "RED", "ATOMS", "ATOM"}),
-                  returns ? Action::atomic : Action::reduction, bytes, returns ? results() : Regs{},
-                  sources())
-          .op.flags.merges_lanes = merges;
-      break;
-    }
+    case Opcode::red: select_atomic(); break;
     case Opcode::mbarrier:
       emit_access(instruction.has("test_wait") ? "LDS" : "ATOMS",
                   instruction.has("test_wait") ? Action::load : Action::atomic, 8, results(),
@@ -120,8 +122,10 @@ void Selector::select_memory() {
       const bool stores = instruction.opcode == Opcode::sust;
       constexpr std::array kNames{"TEX", "TLD4", "SULD", "SUST"};
       const int index = static_cast<int>(instruction.opcode) - static_cast<int>(Opcode::tex);
+      // Coordinates are gathered in neighbouring registers.
+      const Regs coordinates = emit("MOV", {ir_.add_register(1)}, sources()).writes;
       AccessFlags& flags = emit_access(kNames[index], stores ? Action::store : Action::load,
-                                       stores ? bytes : 1, results(), sources())
+                                       stores ? bytes : 1, results(), coordinates)
                                .op.flags;
       flags.uses_texture_unit = true;
       flags.read_only = instruction.opcode <= Opcode::tld4;

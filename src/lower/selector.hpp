@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "lower/copies.hpp"
 
 namespace warpsim::lower {
@@ -9,6 +12,8 @@ namespace warpsim::lower {
 struct Recipe {
   std::string_view code;
   std::string_view slow_code;  ///< Runs as well for lanes whose operands need it.
+  /// Runs first, on the last operand alone, so that it can be shared or leave a loop.
+  std::string_view preparation;
 };
 
 /// The recipe for an instruction that computes, without touching memory.
@@ -17,8 +22,9 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir);
 /// Appends the machine code of PTX instructions to one block's region.
 class Selector {
  public:
-  Selector(Ir& ir, const Copies& copies, IrRegion& region)
-      : ir_(ir), copies_(copies), region_(region) {}
+  Selector(Ir& ir, const Copies& copies, IrRegion& region,
+           std::set<const ptx::Instruction*>& loaded)
+      : ir_(ir), copies_(copies), region_(region), loaded_(loaded) {}
 
   void select(const ptx::Instruction& instruction);
 
@@ -34,15 +40,32 @@ class Selector {
   // select.cpp
   void select_control();
   void select_arithmetic();
+  Reg prepare(std::string_view code, const ptx::Operand& operand);
+  // constants.cpp
+  void load_parameters();
+  Regs materialise(std::span<const ptx::Operand> operands);
+  Reg literal_register(const ptx::Operand& operand);
   // fuse.cpp
   bool fuse();
+  bool fuse_addition();
+  bool fuse_logic();
+  bool fuse_comparison();
+  bool fuse_selection();
+  bool emit_fused(std::string_view code, const ptx::Instruction& first,
+                  std::span<const ptx::Operand> others);
   const ptx::Instruction* producer(const ptx::Operand& operand, bool may_be_shared) const;
   // select_memory.cpp
   void select_memory();
+  void select_constant_load(int bytes);
   void select_async_copy();
   void select_call_argument();
   Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
                            Regs reads);
+  // select_atomic.cpp
+  void select_atomic();
+  void select_compare_and_swap_loop(int bytes);
+  Regs elect_lane();
+  void share_result(Reg total);
   // select_matrix.cpp
   void select_matrix_product();
   void select_tile_transfer();
@@ -50,6 +73,9 @@ class Selector {
   Ir& ir_;
   const Copies& copies_;
   IrRegion& region_;
+  std::set<const ptx::Instruction*>& loaded_;  ///< The parameters that earlier blocks have loaded.
+  std::map<int64_t, Reg> literals_;            ///< Those that this block has put in registers.
+  std::map<std::pair<uint32_t, std::string_view>, Reg> prepared_;
   const ptx::Instruction* source_ = nullptr;
 };
 

@@ -1,9 +1,12 @@
 // Unrolls short counted loops as ptxas does: four iterations at once while that many remain, then
 // two, then one. Each size is a region, and the replay cursor takes the largest that fits the path.
+// A loop whose trip count is a constant is unrolled further, or completely.
 
+#include <bit>
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
 #include "lower/ir.hpp"
 
 namespace warpsim::lower {
@@ -11,7 +14,11 @@ namespace {
 
 using ptx::Opcode;
 
-constexpr size_t kMostOps = 32;
+// Limits on a loop's weight, as ptxas 12 and 13 have them for every architecture.
+constexpr int kMostWithLongLoads = 50;
+constexpr int kMostWithoutLongLoads = 25;
+constexpr int kMostPartlyUnrolled = 256;
+constexpr int kMostFullyUnrolled = 512;
 
 class Unroller {
  public:
@@ -25,7 +32,7 @@ class Unroller {
   bool applies() {
     const uint32_t header = loop_.rule.members.front().block;
     const ptx::Block& last = ir_.kernel.blocks[loop_.rule.members.back().block];
-    if (loop_.code.empty() || loop_.code.size() > kMostOps || last.loop == ptx::kNone ||
+    if (loop_.code.empty() || last.loop == ptx::kNone ||
         std::ranges::find(last.successors, header) == last.successors.end() ||
         ir_.kernel.loops[last.loop].polls || is_marked_nounroll(header) ||
         !std::ranges::all_of(loop_.code, can_repeat) || !loop_.code.back().is_jump) {
@@ -34,13 +41,46 @@ class Unroller {
     return find_counter_test();
   }
 
+  /// How many iterations each unrolled version has, largest first.
+  std::vector<int> sizes() const {
+    const int weight = this->weight();
+    if (!trips_) {
+      const bool waits = std::ranges::any_of(loop_.code, &Instruction::loads_from_outside_sm);
+      if (weight > (waits ? kMostWithLongLoads : kMostWithoutLongLoads)) return {};
+      return {4, 2};
+    }
+    if (*trips_ * weight <= kMostFullyUnrolled) return {static_cast<int>(*trips_)};
+    std::vector<int> sizes;
+    for (int size = std::bit_floor<unsigned>(kMostPartlyUnrolled / weight); size > 1; size /= 2)
+      sizes.push_back(size);
+    return sizes;
+  }
+
+  /// What chooses among the versions, once each time that the loop is reached.
+  Instructions dispatch() const {
+    if (trips_) return {};
+    Instructions code;
+    const bool splits = ir_.may_split_warp(loop_.rule.members.back().block);
+    for (const std::string_view step :
+         words_of(splits ? "IADD ISETP PLOP3 BSSY BRA BSYNC BSSY ISETP BRA BSYNC"
+                         : "ISETP BRA ISETP PLOP3 BRA ISETP BRA"))
+      code.push_back(ir_.make(step, test_));
+    return code;
+  }
+
   IrRegion unrolled(int times) {
     IrRegion result;
     result.rule.has_fallback = true;
     std::map<Reg, Reg> renamed;
+    std::vector<bool> overhead;
+    for (const Instruction& instruction : loop_.code) overhead.push_back(is_overhead(instruction));
+    size_t position = 0;
     for (int copy = 1; copy <= times; ++copy) {
       for (Instruction instruction : loop_.code) {
-        if (copy < times && is_overhead(instruction)) continue;
+        const size_t index = position++ % loop_.code.size();
+        if (overhead[index] && (copy < times || (times == trips_ && instruction.is_jump))) continue;
+        instruction.iteration = copy;
+        instruction.has_stepped_address = has_stepped_address(instruction);
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
         for (Reg& reg : instruction.writes) {
           // The last copy leaves its results where the code after the loop expects them.
@@ -60,6 +100,47 @@ class Unroller {
   static bool can_repeat(const Instruction& instruction) {
     return instruction.origin->sync == ptx::SyncRole::none &&
            (instruction.family != Family::control || instruction.origin->opcode == Opcode::bra);
+  }
+
+  /// Its size as ptxas judges it: before expansions, and with loads counting double.
+  int weight() const {
+    std::set<const ptx::Instruction*> counted;
+    int loads = 0;
+    for (const Instruction& instruction : loop_.code) {
+      counted.insert(instruction.origin);
+      loads += instruction.op.action == Action::load ? 1 : 0;
+    }
+    return static_cast<int>(counted.size()) + loads;
+  }
+
+  bool has_stepped_address(const Instruction& access) {
+    if (access.family != Family::memory || access.reads.empty()) return false;
+    const std::vector<const Instruction*>& writers = writers_[access.reads[0]];
+    return writers.size() == 1 && is_step(*writers[0]);
+  }
+
+  /// Known if the counter starts at a constant, and is compared with one after its step.
+  std::optional<int64_t> count_trips() const {
+    const std::optional<int64_t> bound = ptx::constant_value(test_->src[1], ir_.uses);
+    const ptx::Operand& counter = test_->src[0];
+    const uint32_t header = loop_.rule.members.front().block;
+    if (!bound || !counter.is_reg() || ir_.uses[counter.id].writes != 2 || header == 0) return {};
+    std::optional<int64_t> start, step;
+    for (const uint32_t block : {header - 1, loop_.rule.members.back().block}) {
+      for (const ptx::Instruction& writer : ir_.kernel.instructions_of(ir_.kernel.blocks[block])) {
+        if (writer.dst.empty() || !writer.dst[0].is_reg() || writer.dst[0].id != counter.id)
+          continue;
+        if (writer.opcode == Opcode::mov) start = ptx::constant_value(writer.src[0], ir_.uses);
+        if (writer.opcode == Opcode::add && &writer < test_)
+          step = ptx::constant_value(writer.src[1], ir_.uses);
+      }
+    }
+    const auto is_small = [](std::optional<int64_t> value) {
+      return value && *value == static_cast<int32_t>(*value);
+    };
+    if (!is_small(start) || !is_small(step) || !is_small(bound) || *step == 0) return {};
+    const int64_t trips = (*bound - *start + *step - (*step > 0 ? 1 : -1)) / *step;
+    return trips > 1 ? std::optional(trips) : std::nullopt;
   }
 
   bool is_marked_nounroll(uint32_t header) const {
@@ -96,6 +177,7 @@ class Unroller {
         }
       }
     }
+    trips_ = count_trips();
     return counts;
   }
 
@@ -119,6 +201,7 @@ class Unroller {
   std::set<Reg> carried_;
   std::map<Reg, std::vector<const Instruction*>> writers_;
   const ptx::Instruction* test_ = nullptr;
+  std::optional<int64_t> trips_;
 };
 
 }  // namespace
@@ -128,9 +211,14 @@ void unroll_loops(Ir& ir) {
   std::vector<IrRegion> regions;
   for (size_t index = 0; index < ir.regions.size(); ++index) {
     IrRegion& region = ir.regions[index];
-    if (region.code.size() <= kMostOps) {
+    if (region.code.size() <= kMostPartlyUnrolled) {
       if (Unroller unroller(ir, region, live.in[index]); unroller.applies()) {
-        for (const int times : {4, 2}) regions.push_back(unroller.unrolled(times));
+        const std::vector<int> sizes = unroller.sizes();
+        if (!sizes.empty() && !regions.empty() && region.rule.members[0].block > 0 &&
+            ir.kernel.blocks[region.rule.members[0].block - 1].successors.size() == 1) {
+          append(regions.back().code, unroller.dispatch());
+        }
+        for (const int times : sizes) regions.push_back(unroller.unrolled(times));
       }
     }
     regions.push_back(std::move(region));

@@ -1,5 +1,5 @@
-// Joins shared loads of neighbouring words into one wide load, where the address is known to be
-// aligned. The wide load is timed with the first word's addresses.
+// Joins shared or constant accesses to neighbouring words into one wide access, where the address
+// is known to be aligned. The wide access is timed with the first word's addresses.
 
 #include <bit>
 #include <map>
@@ -32,7 +32,9 @@ class Alignment {
   int of(const ptx::Operand& operand) const {
     const int offset = std::countr_zero(static_cast<uint64_t>(operand.value));
     if (operand.is_reg()) return std::min(zeros_[operand.id], offset);
-    return operand.kind == ptx::Operand::Kind::integer ? offset : 0;
+    const bool is_known =
+        operand.kind == ptx::Operand::Kind::integer || operand.kind == ptx::Operand::Kind::variable;
+    return is_known ? offset : 0;
   }
 
  private:
@@ -60,61 +62,83 @@ class Alignment {
   std::vector<int> zeros_;
 };
 
-bool is_narrow_shared_load(const Instruction& instruction) {
+/// One kind of access, and its mnemonics for 4, 8 and 16 bytes.
+struct Widths {
+  std::string_view narrow, doubled, quadrupled;
+};
+
+bool is_candidate(const Instruction& instruction, const Widths& widths) {
   const ptx::Instruction& origin = *instruction.origin;
-  return instruction.mnemonic == "LDS" && origin.opcode == Opcode::ld && origin.modifiers.empty() &&
+  return instruction.mnemonic == widths.narrow &&
+         (origin.opcode == Opcode::ld || origin.opcode == Opcode::st) &&
+         instruction.op.item != kNoItem && origin.modifiers.size() == (origin.has("v2") ? 1 : 0) &&
          !origin.guard.is_reg() && instruction.op.bytes >= 4;
 }
 
-/// Loads by base register and offset, with no store or change of base between them.
-using Loads = std::map<std::pair<uint32_t, int64_t>, Instruction*>;
+/// By base and offset, with no conflicting access or change of base between them.
+using Accesses = std::map<std::pair<uint64_t, int64_t>, Instruction*>;
 
-void join_neighbours(Loads& loads, const Alignment& alignment) {
+void join_neighbours(Accesses& accesses, const Widths& widths, const Alignment& alignment) {
   for (const int width : {4, 8}) {
-    for (auto low = loads.begin(); low != loads.end(); ++low) {
+    const std::string_view mnemonic = width == 4 ? widths.doubled : widths.quadrupled;
+    for (auto low = accesses.begin(); low != accesses.end() && !mnemonic.empty(); ++low) {
       Instruction* first = low->second;
       const ptx::Operand address = first->origin->src[0];
-      const auto high = loads.find({low->first.first, low->first.second + width});
-      if (high == loads.end() || first->op.bytes != width || high->second->op.bytes != width ||
+      const auto high = accesses.find({low->first.first, low->first.second + width});
+      if (high == accesses.end() || first->op.bytes != width || high->second->op.bytes != width ||
           1 << std::min(alignment.of(address), kEnoughBits) < 2 * width) {
         continue;
       }
-      // The joined load takes the earlier one's place.
       Instruction* second = high->second;
       first->op.bytes = 2 * width;
-      first->mnemonic = width == 4 ? "LDS.64" : "LDS.128";
+      first->mnemonic = mnemonic;
       first->writes.insert(first->writes.end(), second->writes.begin(), second->writes.end());
+      const bool stores = first->writes.empty();
+      if (stores)
+        first->reads.insert(first->reads.end(), second->reads.begin(), second->reads.end());
       second->mnemonic = {};
-      if (second < first) std::swap(*first, *(low->second = second));
-      loads.erase(high);
+      // A joined load takes the earlier one's place, and a joined store the later one's.
+      if ((second < first) != stores) std::swap(*first, *(low->second = second));
+      accesses.erase(high);
     }
   }
-  loads.clear();
+  accesses.clear();
+}
+
+void widen(Instructions& code, const Widths& widths, const Alignment& alignment) {
+  Accesses accesses;
+  const auto changes_base = [&](Reg reg) {
+    const auto next = accesses.lower_bound({reg, INT64_MIN});
+    return next != accesses.end() && next->first.first == reg;
+  };
+  for (Instruction& instruction : code) {
+    const ptx::Instruction& origin = *instruction.origin;
+    const bool may_conflict =
+        instruction.family == Family::memory && !widths.narrow.ends_with("LDC") &&
+        origin.space != ptx::Space::global && (widths.narrow == "STS" || origin.writes_memory());
+    if (is_candidate(instruction, widths)) {
+      const ptx::Operand& address = origin.src[0];
+      const uint64_t base = address.is_reg() ? address.id : uint64_t{address.id + 1} << 32;
+      accesses.try_emplace({base, address.value}, &instruction);
+    } else if (may_conflict || instruction.family == Family::control ||
+               std::ranges::any_of(instruction.writes, changes_base)) {
+      join_neighbours(accesses, widths, alignment);
+    }
+  }
+  join_neighbours(accesses, widths, alignment);
+  std::erase_if(code, [](const Instruction& instruction) { return instruction.mnemonic.empty(); });
 }
 
 }  // namespace
 
-void widen_shared_loads(Ir& ir) {
+void widen_accesses(Ir& ir) {
   const Alignment alignment(ir.kernel);
   for (IrRegion& region : ir.regions) {
-    Loads loads;
-    for (Instruction& instruction : region.code) {
-      const auto changes_base = [&](Reg reg) {
-        const auto next = loads.lower_bound({reg, INT64_MIN});
-        return next != loads.end() && next->first.first == reg;
-      };
-      if (is_narrow_shared_load(instruction)) {
-        const ptx::Operand& address = instruction.origin->src[0];
-        loads.try_emplace({address.is_reg() ? address.id : ptx::kNone, address.value},
-                          &instruction);
-      } else if (instruction.origin->writes_memory() || instruction.family == Family::control ||
-                 std::ranges::any_of(instruction.writes, changes_base)) {
-        join_neighbours(loads, alignment);
-      }
+    for (const Widths& widths :
+         {Widths{"LDS", "LDS.64", "LDS.128"}, Widths{"STS", "STS.64", "STS.128"},
+          Widths{"LDC", "LDC.64"}, Widths{"ULDC", "ULDC.64"}}) {
+      widen(region.code, widths, alignment);
     }
-    join_neighbours(loads, alignment);
-    std::erase_if(region.code,
-                  [](const Instruction& instruction) { return instruction.mnemonic.empty(); });
   }
 }
 

@@ -23,7 +23,7 @@ CatalogEntry::CatalogEntry(std::shared_ptr<const ptx::Kernel> linked,
 }
 
 const lower::Program& CatalogEntry::lowered() {
-  if (!lowered_) lowered_ = lower::lower(*kernel, profile_);
+  if (!lowered_) lowered_ = lower::lower(*kernel, profile_, machine_registers_);
   return *lowered_;
 }
 

@@ -10,6 +10,12 @@ using lower::Action;
 /// What shuffles and shared atomics take beyond a shared load, as measured on an H100.
 constexpr uint16_t kShuffleOrAtomicCycles = 3;
 
+/// Spills are not in the trace. This is the item that one would have left.
+std::array<trace::Word, 6> spill_item(const lower::Op& op, LaneMask lanes) {
+  const auto space = static_cast<trace::Word>(ptx::Space::local);
+  return {trace::item_header(trace::ItemKind::pattern, 6, space), lanes, 4U * op.detail};
+}
+
 }  // namespace
 
 LoadStoreUnit::LoadStoreUnit(Sm& sm)
@@ -44,6 +50,9 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now) {
     is_in_sm ? describe_shared(entry, access) : describe_global(entry, access, op);
     if (const trace::Item edges = warp.cursor.edges(op))
       entry.handshake = handshakes.add(edges, entry.ticket);
+  } else if (op.flags.is_spill) {
+    const auto words = spill_item(op, warp.cursor.lanes());
+    describe_global(entry, {*sm_.kernel().plan.program, op, trace::Item(words.data())}, op);
   }
   if (queue_.size() == 1) schedule_head();
 }

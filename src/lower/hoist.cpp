@@ -1,0 +1,90 @@
+// Moves what every iteration of a loop computes alike to just before the loop.
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "lower/ir.hpp"
+
+namespace warpsim::lower {
+namespace {
+
+class Hoister {
+ public:
+  explicit Hoister(Ir& ir) : ir_(ir), writes_(ir.register_words.size()) {
+    for (const IrRegion& region : ir.regions) {
+      for (const Instruction& instruction : region.code) {
+        for (const Reg reg : instruction.writes) ++writes_[reg];
+      }
+    }
+  }
+
+  void hoist_from(const ptx::Loop& loop) {
+    const std::vector<uint32_t>& entries = ir_.kernel.blocks[loop.header].predecessors;
+    if (std::ranges::count_if(entries, [&](uint32_t block) { return !loop.holds(block); }) != 1)
+      return;
+    changing_.clear();
+    for (uint32_t block = loop.header; block <= loop.last; ++block) {
+      for (const Instruction& instruction : ir_.regions[block].code)
+        changing_.insert(instruction.writes.begin(), instruction.writes.end());
+    }
+    hoisted_.clear();
+    held_.clear();
+    held_words_ = 0;
+    // Blocks that an iteration may skip could be rare, and keep their code.
+    for (uint32_t block = loop.header, skipped_until = 0; block <= loop.last; ++block) {
+      if (block >= skipped_until) take_invariants(ir_.regions[block].code);
+      for (const uint32_t next : ir_.kernel.blocks[block].successors) {
+        if (loop.holds(next)) skipped_until = std::max(skipped_until, next);
+      }
+    }
+    append(ir_.regions[entries.front()].code, hoisted_);
+  }
+
+ private:
+  bool is_invariant(const Instruction& instruction) const {
+    if (instruction.mnemonic == "ULDC") return !instruction.has_effect();
+    // A literal is cheaper to make again than to keep.
+    const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
+    return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
+           writes_[instruction.writes[0]] == 1 && !instruction.origin->has_slow_path() &&
+           instruction.mnemonic != "VOTE" && instruction.family != Family::tensor &&
+           std::ranges::none_of(instruction.reads,
+                                [&](Reg reg) { return changing_.contains(reg); });
+  }
+
+  /// Each result ties up a register throughout the loop, unless it only feeds the next one.
+  void take_invariants(Instructions& code) {
+    const int most_words = ir_.register_limit() / 4;
+    Instructions kept;
+    for (Instruction& instruction : code) {
+      if (held_words_ >= most_words || !is_invariant(instruction)) {
+        kept.push_back(std::move(instruction));
+        continue;
+      }
+      for (const Reg reg : instruction.reads)
+        held_words_ -= held_.erase(reg) > 0 ? ir_.register_words[reg] : 0;
+      for (const Reg reg : instruction.writes) {
+        changing_.erase(reg);
+        held_.insert(reg);
+        held_words_ += ir_.register_words[reg];
+      }
+      hoisted_.push_back(std::move(instruction));
+    }
+    code = std::move(kept);
+  }
+
+  Ir& ir_;
+  std::vector<uint32_t> writes_;
+  boost::unordered_flat_set<Reg> changing_, held_;
+  Instructions hoisted_;
+  int held_words_ = 0;
+};
+
+}  // namespace
+
+void hoist_invariants(Ir& ir) {
+  Hoister hoister(ir);
+  // Inner loops go first, so that their invariants can move on outwards.
+  for (size_t loop = ir.kernel.loops.size(); loop-- > 0;) hoister.hoist_from(ir.kernel.loops[loop]);
+}
+
+}  // namespace warpsim::lower
