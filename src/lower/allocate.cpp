@@ -41,7 +41,8 @@ void choose_banks(Ir& ir) {
 }  // namespace
 
 void allocate_registers(Ir& ir) {
-  const int used = peak_pressure(ir, LiveSets(ir)) + kReservedRegisters + kWastedRegisters;
+  const int used = peak_pressure(ir, LiveSets(ir)) + kWastedRegisters +
+                   (ir.profile.architecture >= 70 ? kReservedRegisters : 0);
   ir.program.registers = std::min(used, ir.register_budget);
   choose_banks(ir);
 }

@@ -1,5 +1,7 @@
 // What constants cost. An instruction has room for one, of 32 bits; others need a register first.
 
+#include <utility>
+
 #include "lower/selector.hpp"
 
 namespace warpsim::lower {

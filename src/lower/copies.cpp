@@ -11,7 +11,8 @@ Copies::Copies(const Ir& ir)
       free_(ir.kernel.instructions.size()),
       constant_(ir.kernel.registers.size()),
       reads_as_address_(ir.kernel.registers.size()),
-      merged_into_(ir.kernel.registers.size()) {
+      merged_into_(ir.kernel.registers.size()),
+      upper_half_(ir.kernel.registers.size(), ptx::kNone) {
   std::iota(merged_into_.begin(), merged_into_.end(), 0);
   for (const ptx::Instruction& instruction : ir.kernel.instructions) {
     if (instruction.accesses_memory() && instruction.src[0].is_reg()) {
@@ -39,6 +40,11 @@ bool Copies::is_constant(const ptx::Operand& operand) const {
 std::optional<Reg> Copies::holder(const ptx::Operand& operand) const {
   if (!operand.is_reg() || constant_[operand.id]) return std::nullopt;
   return root(operand.id);
+}
+
+std::optional<Reg> Copies::upper_half(const ptx::Operand& operand) const {
+  if (!operand.is_reg() || upper_half_[operand.id] == ptx::kNone) return std::nullopt;
+  return root(upper_half_[operand.id]);
 }
 
 /// A number, or the place of a variable in the constant bank.
@@ -102,9 +108,20 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
 bool Copies::is_unpacking(const ptx::Instruction& instruction) const {
   return instruction.opcode == Opcode::mov && instruction.dst.size() == 2 &&
          instruction.src.size() == 1 && !is_constant(instruction.src[0]) &&
-         instruction.src[0].is_reg() && std::ranges::all_of(instruction.dst, [&](const auto& half) {
+         instruction.src[0].is_reg() && !upper_half(instruction.src[0]) &&
+         std::ranges::all_of(instruction.dst, [&](const auto& half) {
            return !half.is_reg() || ir_.uses[half.id].writes == 1;
          });
+}
+
+/// Two values that are each written once can be placed side by side.
+bool Copies::is_packing(const ptx::Instruction& instruction) const {
+  const auto is_fixed = [&](const ptx::Operand& operand) {
+    return operand.is_reg() && !constant_[operand.id] && ir_.uses[operand.id].writes == 1;
+  };
+  return instruction.opcode == Opcode::mov && instruction.src.size() == 2 &&
+         ptx::bits_of(instruction.type()) == 64 && is_fixed(instruction.dst[0]) &&
+         std::ranges::all_of(instruction.src, is_fixed);
 }
 
 void Copies::consider(const ptx::Instruction& instruction) {
@@ -112,6 +129,12 @@ void Copies::consider(const ptx::Instruction& instruction) {
   auto is_free = free_[&instruction - ir_.kernel.instructions.data()];
   if (makes_constant(instruction)) {
     instruction.for_each_write([&](Reg reg) { constant_[reg] = true; });
+    is_free = true;
+    return;
+  }
+  if (is_packing(instruction)) {
+    merged_into_[root(instruction.dst[0].id)] = root(instruction.src[0].id);
+    upper_half_[instruction.dst[0].id] = instruction.src[1].id;
     is_free = true;
     return;
   }
@@ -128,8 +151,9 @@ void Copies::consider(const ptx::Instruction& instruction) {
   const ptx::RegisterUse& use = ir_.uses[source->id];
   if (ir_.uses[instruction.dst[0].id].writes == 1) {
     merged_into_[to] = from;
+    upper_half_[instruction.dst[0].id] = upper_half_[source->id];
     is_free = true;
-  } else if (instruction.opcode == Opcode::mov && use.writes == 1 &&
+  } else if (instruction.opcode == Opcode::mov && use.writes == 1 && !upper_half(*source) &&
              (use.reads == 1 || use.writer->opcode != Opcode::mov)) {
     // The copy into a loop's or a join's variable: its producer writes there instead.
     merged_into_[from] = to;

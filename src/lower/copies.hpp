@@ -18,6 +18,11 @@ class Copies {
 
   /// The register that holds the operand; nothing if it is a constant.
   std::optional<Reg> holder(const ptx::Operand& operand) const;
+  /// The second register of a 64-bit operand that was put together from two.
+  std::optional<Reg> upper_half(const ptx::Operand& operand) const;
+  bool is_address(const ptx::Operand& operand) const {
+    return operand.is_reg() && reads_as_address_[operand.id] > 0;
+  }
 
  private:
   bool is_constant(const ptx::Operand& operand) const;
@@ -26,13 +31,14 @@ class Copies {
   /// The source that the result can share a register with, if any.
   const ptx::Operand* copied_operand(const ptx::Instruction& instruction) const;
   bool is_unpacking(const ptx::Instruction& instruction) const;
+  bool is_packing(const ptx::Instruction& instruction) const;
   void consider(const ptx::Instruction& instruction);
   Reg root(Reg reg) const;
 
   const Ir& ir_;
   std::vector<bool> free_, constant_;
   std::vector<uint32_t> reads_as_address_;
-  std::vector<Reg> merged_into_;
+  std::vector<Reg> merged_into_, upper_half_;
 };
 
 }  // namespace warpsim::lower

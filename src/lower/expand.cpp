@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "base/text.hpp"
 #include "lower/selector.hpp"
 
 namespace warpsim::lower {
@@ -124,7 +125,7 @@ Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const bool has_imad = ir.profile.architecture >= 70;
   const std::optional<int64_t> factor = ptx::constant_value(instruction.src[1], ir.uses);
   if (bits == 16 || instruction.opcode == Opcode::mul24 || instruction.opcode == Opcode::mad24)
-    return {"IMAD"};
+    return {has_imad ? "IMAD" : "XMAD"};
   if (bits == 64 && instruction.has("hi"))
     return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
   if (bits == 64 && has_imad && factor && *factor == static_cast<uint32_t>(*factor))
@@ -214,6 +215,18 @@ Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> steps_of(std::string_view code, const config::Profile& profile) {
+  std::vector<std::string_view> steps;
+  for (const std::string_view step : words_of(code)) {
+    const bool is_missing = profile.architecture < 70 && step.starts_with("IMAD");
+    const std::string_view replacement = !is_missing      ? step
+                                         : step == "IMAD" ? "XMAD ~XMAD XMAD"
+                                                          : "XMAD ~XMAD ~XMAD XMAD IADD3";
+    std::ranges::copy(words_of(replacement), std::back_inserter(steps));
+  }
+  return steps;
+}
 
 Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
   const Type type = instruction.type();

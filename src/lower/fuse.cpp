@@ -21,11 +21,8 @@ const ptx::Instruction* Selector::producer(const ptx::Operand& operand, bool may
   const ptx::RegisterUse& use = ir_.uses[operand.id];
   const ptx::Instruction* writer = use.only_writer();
   if (writer == nullptr || writer->guard.is_reg() || copies_.is_free(*writer)) return nullptr;
-  const auto block_of = [&](const ptx::Instruction* instruction) {
-    return ir_.kernel.block_of[instruction - ir_.kernel.instructions.data()];
-  };
-  return may_be_shared || (use.reads == 1 && block_of(writer) == block_of(source_)) ? writer
-                                                                                    : nullptr;
+  const bool is_sole = use.reads == 1 && ir_.block_of(*writer) == ir_.block_of(*source_);
+  return may_be_shared || is_sole ? writer : nullptr;
 }
 
 bool Selector::emit_fused(std::string_view code, const ptx::Instruction& first,
@@ -50,7 +47,9 @@ bool Selector::fuse_addition() {
       continue;
     std::string_view code;
     if (first->opcode == Opcode::mul && first->has("wide")) {
-      code = !wide ? "IMAD" : has_imad ? "IMAD.WIDE" : "~SHF ~LEA IADD3.X";
+      const bool is_same_block = ir_.block_of(*first) == ir_.block_of(*source_);
+      if (!is_same_block && !(has_imad && first->src[1].is_literal())) continue;
+      code = has_imad ? (wide ? "IMAD.WIDE" : "IMAD") : (wide ? "~SHF ~LEA IADD3.X" : "XMAD");
     } else if (first->opcode == Opcode::shl && first->src[1].is_literal()) {
       code = wide ? "~LEA LEA.HI.X" : "LEA";
       const ptx::Instruction* index = producer(first->src[0], true);
@@ -59,6 +58,8 @@ bool Selector::fuse_addition() {
           !ptx::is_float(index->types[1]) && producer(in[side], false) == nullptr) {
         code = "IMAD.WIDE";
         first = index;
+      } else if (wide && ir_.uses[in[side].id].reads > 2) {
+        continue;
       }
     } else if (!wide && (first->opcode == Opcode::shr || first->opcode == Opcode::shf) &&
                first->src.back().is_literal() && producer(in[side], false) != nullptr) {

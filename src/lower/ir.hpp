@@ -64,6 +64,9 @@ struct Ir {
   /// The regions that a warp may enter after `region`.
   std::vector<uint32_t> successors(const IrRegion& region) const;
   void index_regions();
+  uint32_t block_of(const ptx::Instruction& instruction) const {
+    return kernel.block_of[&instruction - kernel.instructions.data()];
+  }
   /// Whether all that a PTX block does is to end the thread.
   bool only_exits(uint32_t block) const;
   /// Whether a PTX block ends in a branch that lanes may take differently.

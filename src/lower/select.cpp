@@ -1,6 +1,5 @@
 // Chooses machine instructions for each PTX instruction.
 
-#include "base/text.hpp"
 #include "lower/selector.hpp"
 #include "trace/items.hpp"
 
@@ -12,6 +11,7 @@ Regs Selector::holders(std::span<const ptx::Operand> operands) const {
   Regs regs;
   for (const ptx::Operand& operand : operands) {
     if (const std::optional<Reg> reg = copies_.holder(operand)) regs.push_back(*reg);
+    if (const std::optional<Reg> reg = copies_.upper_half(operand)) regs.push_back(*reg);
   }
   return regs;
 }
@@ -34,7 +34,7 @@ Reg Selector::prepare(std::string_view code, const ptx::Operand& operand) {
   const bool is_fixed = operand.is_reg() && ir_.uses[operand.id].writes == 1;
   if (is_fixed && prepared_.contains(key)) return prepared_[key];
   Regs chain = holders({&operand, 1});
-  for (const std::string_view step : words_of(code))
+  for (const std::string_view step : steps_of(code, ir_.profile))
     chain = emit(step, {ir_.add_register(1)}, chain).writes;
   if (is_fixed) prepared_[key] = chain[0];
   return chain[0];
@@ -46,7 +46,7 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
   std::ranges::copy(materialise(operands), std::back_inserter(chain));
   if (!recipe.preparation.empty()) chain.push_back(prepare(recipe.preparation, operands.back()));
 
-  const std::vector<std::string_view> steps = words_of(recipe.code);
+  const std::vector<std::string_view> steps = steps_of(recipe.code, ir_.profile);
   Regs beside;
   for (size_t i = 0; i < steps.size(); ++i) {
     const bool is_last = i + 1 == steps.size() && recipe.slow_code.empty();
@@ -77,6 +77,14 @@ void Selector::select_arithmetic() {
     emit("PRMT", results(), sources());
   } else if (!fuse()) {
     emit_recipe(recipe_for(instruction, ir_), instruction.src);
+  }
+  // A pointer that a loop steps is copied, so that the step need not wait for the load to read it.
+  const bool steps_pointer = instruction.opcode == Opcode::add &&
+                             ptx::bits_of(instruction.type()) == 64 &&
+                             copies_.is_address(instruction.dst[0]) &&
+                             instruction.src[1].is_literal() && results() == sources();
+  if (steps_pointer && ir_.profile.architecture >= 70) {
+    for (int half = 0; half < 2; ++half) emit("MOV", {}, results());
   }
 }
 

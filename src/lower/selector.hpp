@@ -19,6 +19,9 @@ struct Recipe {
 /// The recipe for an instruction that computes, without touching memory.
 Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir);
 
+/// The mnemonics of `code`, with those that the chip lacks replaced.
+std::vector<std::string_view> steps_of(std::string_view code, const config::Profile& profile);
+
 /// Appends the machine code of PTX instructions to one block's region.
 class Selector {
  public:

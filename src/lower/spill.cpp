@@ -2,6 +2,7 @@
 // through the regions in order, and always gives up the value that is needed last.
 
 #include <map>
+#include <utility>
 
 #include "base/bits.hpp"
 #include "lower/ir.hpp"

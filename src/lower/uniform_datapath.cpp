@@ -24,7 +24,7 @@ bool is_candidate(const Ir& ir, const Instruction& instruction) {
   return !uniform_form(instruction.mnemonic).empty() && instruction.writes.size() == 1 &&
          instruction.writes[0] < ir.varies.size() && !ir.varies[instruction.writes[0]] &&
          ir.register_words[instruction.writes[0]] == 1 && !ptx::is_float(origin.type()) &&
-         !ir.is_split[ir.kernel.block_of[&origin - ir.kernel.instructions.data()]];
+         !ir.is_split[ir.block_of(origin)];
 }
 
 }  // namespace

@@ -72,13 +72,16 @@ class Unroller {
     IrRegion result;
     result.rule.has_fallback = true;
     std::map<Reg, Reg> renamed;
-    std::vector<bool> overhead;
-    for (const Instruction& instruction : loop_.code) overhead.push_back(is_overhead(instruction));
-    size_t position = 0;
+    std::vector<Need> needs;
+    for (const Instruction& instruction : loop_.code) needs.push_back(need_of(instruction));
     for (int copy = 1; copy <= times; ++copy) {
-      for (Instruction instruction : loop_.code) {
-        const size_t index = position++ % loop_.code.size();
-        if (overhead[index] && (copy < times || (times == trips_ && instruction.is_jump))) continue;
+      for (size_t i = 0; i < needs.size(); ++i) {
+        Instruction instruction = loop_.code[i];
+        if ((needs[i] == Need::first_copy && copy > 1) ||
+            (needs[i] == Need::last_copy && copy < times) ||
+            (instruction.is_jump && times == trips_)) {
+          continue;
+        }
         instruction.iteration = copy;
         instruction.has_stepped_address = has_stepped_address(instruction);
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
@@ -97,26 +100,30 @@ class Unroller {
   }
 
  private:
+  /// Which copies of the loop's body need an instruction.
+  enum class Need : uint8_t { every_copy, first_copy, last_copy };
+
   static bool can_repeat(const Instruction& instruction) {
     return instruction.origin->sync == ptx::SyncRole::none &&
            (instruction.family != Family::control || instruction.origin->opcode == Opcode::bra);
   }
 
-  /// Its size as ptxas judges it: before expansions, and with loads counting double.
+  /// Its size as ptxas judges it: before expansions, and with loads and special functions counting
+  /// double.
   int weight() const {
     std::set<const ptx::Instruction*> counted;
     int loads = 0;
     for (const Instruction& instruction : loop_.code) {
-      counted.insert(instruction.origin);
-      loads += instruction.op.action == Action::load ? 1 : 0;
+      if (!instruction.mnemonic.ends_with("MOV")) counted.insert(instruction.origin);
+      loads += instruction.op.action == Action::load || instruction.mnemonic == "MUFU" ? 1 : 0;
     }
     return static_cast<int>(counted.size()) + loads;
   }
 
-  bool has_stepped_address(const Instruction& access) {
+  bool has_stepped_address(const Instruction& access) const {
     if (access.family != Family::memory || access.reads.empty()) return false;
-    const std::vector<const Instruction*>& writers = writers_[access.reads[0]];
-    return writers.size() == 1 && is_step(*writers[0]);
+    const auto writers = writers_of(access.reads[0]);
+    return writers.size() == 1 && (is_step(*writers[0]) || is_stepped_address(*writers[0]));
   }
 
   /// Known if the counter starts at a constant, and is compared with one after its step.
@@ -156,7 +163,7 @@ class Unroller {
       return false;
     }
     return std::ranges::any_of(loop_.code, [&](const Instruction& part) {
-      return part.origin == &origin &&
+      return part.origin == &origin && !part.writes.empty() &&
              std::ranges::find(part.reads, part.writes[0]) != part.reads.end();
     });
   }
@@ -181,19 +188,53 @@ class Unroller {
     return counts;
   }
 
-  /// A step is needed only once if its register serves only as an address or as the counter.
-  bool is_overhead(const Instruction& instruction) const {
-    if (instruction.is_jump || instruction.origin == test_) return true;
-    if (!is_step(instruction)) return false;
-    return std::ranges::all_of(loop_.code, [&](const Instruction& step) {
-      return step.origin != instruction.origin ||
-             std::ranges::all_of(loop_.code, [&](const Instruction& user) {
-               const auto read = std::ranges::find(user.reads, step.writes[0]);
-               return read == user.reads.end() || user.origin == test_ ||
-                      user.origin == step.origin ||
-                      (user.origin->accesses_memory() && read == user.reads.begin());
-             });
-    });
+  /// Whether everything else that reads what `origin` writes is accepted by `accepts`, or uses it
+  /// as an address.
+  template <typename Accept>
+  bool feeds_only_addresses(const ptx::Instruction* origin, const Accept& accepts) const {
+    for (const Instruction& part : loop_.code) {
+      if (part.origin != origin || part.writes.empty()) continue;
+      for (const Instruction& user : loop_.code) {
+        const auto read = std::ranges::find(user.reads, part.writes[0]);
+        if (read == user.reads.end() || user.origin == origin) continue;
+        if (!(user.origin->accesses_memory() && read == user.reads.begin()) && !accepts(user))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// Whether it adds stepped and fixed values to make an address, which later copies can offset.
+  bool is_stepped_address(const Instruction& instruction) const {
+    const ptx::Instruction* origin = instruction.origin;
+    if (origin->opcode != Opcode::add || is_step(instruction)) return false;
+    for (const Instruction& part : loop_.code) {
+      if (part.origin != origin) continue;
+      for (const Reg reg : part.reads) {
+        for (const Instruction* writer : writers_of(reg)) {
+          if (writer->origin == origin ? carried_.contains(reg) : !is_step(*writer)) return false;
+        }
+      }
+    }
+    return feeds_only_addresses(origin, [](const Instruction&) { return false; });
+  }
+
+  /// A step is needed only once if its register serves only for addresses or as the counter.
+  Need need_of(const Instruction& instruction) const {
+    if (instruction.is_jump || instruction.origin == test_) return Need::last_copy;
+    if (is_stepped_address(instruction)) return Need::first_copy;
+    const auto can_share = [&](const Instruction& user) {
+      return user.origin == test_ || is_stepped_address(user);
+    };
+    return is_step(instruction) && feeds_only_addresses(instruction.origin, can_share)
+               ? Need::last_copy
+               : Need::every_copy;
+  }
+
+  std::span<const Instruction* const> writers_of(Reg reg) const {
+    const auto found = writers_.find(reg);
+    if (found == writers_.end()) return {};
+    return found->second;
   }
 
   Ir& ir_;
