@@ -92,8 +92,9 @@ class ListScheduler {
     ++nodes_[to].unplaced_before;
   }
 
-  void read(Resource& resource, uint32_t i) {
-    if (resource.writer) add_edge(*resource.writer, i, code_[*resource.writer].cost.latency);
+  void read(Resource& resource, uint32_t i, std::optional<Reg> reg = {}) {
+    if (const std::optional<uint32_t> writer = resource.writer)
+      add_edge(*writer, i, reg ? latency_between(ir_, code_[*writer], code_[i], *reg) : 1);
     resource.readers.push_back(i);
     ++resource.reads_left;
   }
@@ -106,7 +107,7 @@ class ListScheduler {
   }
 
   void add_register_edges(uint32_t i) {
-    for (const Reg reg : code_[i].reads) read(state_[reg], i);
+    for (const Reg reg : code_[i].reads) read(state_[reg], i, reg);
     for (const Reg reg : code_[i].writes) write(state_[reg], i);
   }
 

@@ -83,8 +83,11 @@ void Selector::select_atomic() {
                                     : atomic.space != Space::global ? "ATOM"
                                     : returns                       ? "ATOMG"
                                                                     : "RED";
-  emit_access(mnemonic, returns ? Action::atomic : Action::reduction, bytes, old, reads)
-      .op.flags.merges_lanes = can_merge && (!is_shared || counts || aggregates);
+  AccessFlags& flags =
+      emit_access(mnemonic, returns ? Action::atomic : Action::reduction, bytes, old, reads)
+          .op.flags;
+  flags.merges_lanes = can_merge && (is_shared ? counts || aggregates : has_one_address);
+  flags.adds_floats = !is_integer;
   if (aggregates && returns) share_result(old[0]);
 }
 
