@@ -42,7 +42,7 @@ void choose_banks(Ir& ir) {
 
 void allocate_registers(Ir& ir) {
   const int used = peak_pressure(ir, LiveSets(ir)) + kWastedRegisters +
-                   (ir.profile.architecture >= 70 ? kReservedRegisters : 0);
+                   (ir.profile.architecture >= 70 ? kReservedRegisters : 1);
   ir.program.registers = std::min(used, ir.register_budget);
   choose_banks(ir);
 }

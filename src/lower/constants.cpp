@@ -27,21 +27,35 @@ const ptx::Operand* literal_of(const ptx::Operand& constant, const Ir& ir) {
 }  // namespace
 
 /// Hopper's instructions cannot name the constant bank, so each value is loaded before its first
-/// use.
-void Selector::load_parameters() {
+/// use, which is at `position`.
+void Selector::load_parameters(size_t position) {
   if (ir_.profile.architecture < 90) return;
   for (const ptx::Operand& operand : source_->src) {
     if (!operand.is_reg() || copies_.holder(operand) || literal_of(operand, ir_) != nullptr)
       continue;
     if (loaded_.insert(&source_of(operand, ir_)).second)
-      region_.code.push_back(ir_.make("ULDC", source_));
+      region_.code.insert(region_.code.begin() + static_cast<ptrdiff_t>(position),
+                          ir_.make("ULDC", source_));
   }
 }
 
-Reg Selector::literal_register(const ptx::Operand& operand) {
+/// An IMAD.WIDE has no room for both an element's size and an array's address. Hopper puts the
+/// address in registers, and earlier chips the size.
+Regs Selector::materialise_array(const ptx::Operand& size, const ptx::Operand& array) {
+  if (!size.is_literal() || !array.is_reg() || copies_.holder(array)) return {};
+  if (ir_.profile.architecture < 90) return {literal_register(size, 1)};
+  const ptx::Instruction* parameter = &source_of(array, ir_);
+  loaded_.insert(parameter);
+  if (!arrays_.contains(parameter)) {
+    arrays_[parameter] = ir_.add_register(2);
+    region_.code.push_back(ir_.make("LDC.64", source_, {arrays_[parameter]}));
+  }
+  return {arrays_[parameter]};
+}
+
+Reg Selector::literal_register(const ptx::Operand& operand, int words) {
   const ptx::Operand* literal = literal_of(operand, ir_);
   if (literal != nullptr && literals_.contains(literal->value)) return literals_[literal->value];
-  const int words = ptx::bits_of(source_->type()) == 64 ? 2 : 1;
   const Reg reg = ir_.add_register(words);
   for (int word = 0; word < words; ++word) region_.code.push_back(ir_.make("MOV", source_, {reg}));
   if (literal != nullptr) literals_[literal->value] = reg;
@@ -62,7 +76,8 @@ Regs Selector::materialise(std::span<const ptx::Operand> operands) {
     if (literal != nullptr && (literal->value == 0 || (!stores && !ptx::is_float(source_->type()))))
       continue;
     if (!std::exchange(has_room, false)) {
-      if (literal != nullptr || !is_hopper) regs.push_back(literal_register(operand));
+      if (literal != nullptr || !is_hopper)
+        regs.push_back(literal_register(operand, ptx::bits_of(source_->type()) == 64 ? 2 : 1));
     } else if (is_hopper && literal != nullptr && literal->kind == ptx::Operand::Kind::float64 &&
                static_cast<uint32_t>(literal->value) != 0) {
       // Earlier chips read such a double from the constant bank.

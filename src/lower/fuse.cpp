@@ -99,7 +99,9 @@ bool Selector::fuse_logic() {
     if (first == nullptr || !is_logic(first->opcode)) continue;
     std::vector<ptx::Operand> grown = leaves;
     grown.erase(grown.begin() + static_cast<ptrdiff_t>(i));
-    for (const ptx::Operand& operand : first->src) {
+    for (ptx::Operand operand : first->src) {
+      const ptx::Instruction* inner = producer(operand, true);
+      if (inner != nullptr && inner->opcode == Opcode::not_) operand = inner->src[0];
       const auto is_same = [&](const ptx::Operand& leaf) {
         return leaf.kind == operand.kind && leaf.id == operand.id && leaf.value == operand.value;
       };

@@ -42,11 +42,15 @@ class Hoister {
  private:
   bool is_invariant(const Instruction& instruction) const {
     if (instruction.mnemonic == "ULDC") return !instruction.has_effect();
+    // ptxas expands a signed division only after it has moved code.
+    const ptx::Instruction& origin = *instruction.origin;
+    const bool divides = origin.opcode == ptx::Opcode::div || origin.opcode == ptx::Opcode::rem;
+    if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()))) return false;
     // A literal is cheaper to make again than to keep.
     const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
     return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
-           writes_[instruction.writes[0]] == 1 && !instruction.origin->has_slow_path() &&
-           instruction.mnemonic != "VOTE" && instruction.family != Family::tensor &&
+           writes_[instruction.writes[0]] == 1 && instruction.mnemonic != "VOTE" &&
+           instruction.family != Family::tensor &&
            std::ranges::none_of(instruction.reads,
                                 [&](Reg reg) { return changing_.contains(reg); });
   }

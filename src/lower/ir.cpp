@@ -112,7 +112,10 @@ int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>
       words -= live.erase(reg) > 0 ? ir.register_words[reg] : 0;
     for (const Reg reg : instruction->reads)
       words += live.insert(reg).second ? ir.register_words[reg] : 0;
-    peak = std::max(peak, words);
+    // A slow path is a subroutine, with registers of its own.
+    const bool calls = !instruction->slow_code.empty();
+    const int callee = !calls ? 0 : ptx::bits_of(instruction->origin->type()) == 64 ? 10 : 2;
+    peak = std::max(peak, words + callee);
   }
   return peak;
 }

@@ -13,6 +13,8 @@ using ptx::Opcode;
 // ptxas predicates longer arms where the branch might split the warp.
 constexpr size_t kMostVaryingOps = 8;
 constexpr size_t kMostUniformOps = 6;
+/// Longer still where that lets a load start early.
+constexpr size_t kMostOpsWithLoad = 18;
 constexpr uint32_t kMostArmBlocks = 6;
 
 class RegionFormer {
@@ -63,12 +65,13 @@ class RegionFormer {
   bool has_short_arms(uint32_t head, uint32_t join) const {
     if (join > head + 1 + kMostArmBlocks || join >= blocks_.size() || ir_.only_exits(join))
       return false;
-    const size_t limit = ir_.may_split_warp(head) ? kMostVaryingOps : kMostUniformOps;
+    size_t limit = ir_.may_split_warp(head) ? kMostVaryingOps : kMostUniformOps;
     std::array<size_t, kMostArmBlocks + 2> longest_path{};
     size_t total = 0;
     for (uint32_t arm = head + 1; arm < join; ++arm) {
       const Instructions& code = single_[arm].code;
       if (!is_entered_only_from(arm, head) || !flows_on(arm) || !can_predicate(code)) return false;
+      if (std::ranges::any_of(code, &Instruction::loads_from_outside_sm)) limit = kMostOpsWithLoad;
       const bool branches = blocks_[arm].successors.size() > 1;
       const size_t size =
           std::ranges::count(code, false, &Instruction::is_jump) + (branches ? 2 : 0);
@@ -86,6 +89,8 @@ class RegionFormer {
     bool has_stored = false;
     for (const Instruction& instruction : code) {
       if (instruction.family == Family::control && instruction.mnemonic != "BRA") return false;
+      if (instruction.op.action == Action::atomic || instruction.op.action == Action::reduction)
+        return false;
       // Such a load could not move up, so predication would gain nothing.
       if (has_stored && instruction.loads_from_outside_sm()) return false;
       has_stored |= instruction.mnemonic == "STG";

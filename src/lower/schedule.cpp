@@ -11,8 +11,9 @@ namespace {
 
 /// No instruction moves further ahead than this, which also bounds the time spent here.
 constexpr size_t kReach = 160;
-/// Left free when moving instructions up, for the temporaries of those that follow in order.
-constexpr int kSlack = 2;
+/// Left free when moving instructions up, for alignment, for addresses that loads have yet to
+/// read, and for the temporaries of the instructions that follow in order.
+constexpr int kSlack = 5;
 /// How many accesses to one space are told apart by their addresses.
 constexpr size_t kRememberedAccesses = 64;
 

@@ -35,7 +35,7 @@ Reg Selector::prepare(std::string_view code, const ptx::Operand& operand) {
   if (is_fixed && prepared_.contains(key)) return prepared_[key];
   Regs chain = holders({&operand, 1});
   for (const std::string_view step : steps_of(code, ir_.profile))
-    chain = emit(step, {ir_.add_register(1)}, chain).writes;
+    chain = emit(step.substr(step.starts_with('~') ? 1 : 0), {ir_.add_register(1)}, chain).writes;
   if (is_fixed) prepared_[key] = chain[0];
   return chain[0];
 }
@@ -43,7 +43,9 @@ Reg Selector::prepare(std::string_view code, const ptx::Operand& operand) {
 void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> operands) {
   const Regs inputs = holders(operands);
   Regs chain = inputs;
-  std::ranges::copy(materialise(operands), std::back_inserter(chain));
+  const bool indexes = recipe.code == "IMAD.WIDE" && operands.size() == 3;
+  std::ranges::copy(indexes ? materialise_array(operands[1], operands[2]) : materialise(operands),
+                    std::back_inserter(chain));
   if (!recipe.preparation.empty()) chain.push_back(prepare(recipe.preparation, operands.back()));
 
   const std::vector<std::string_view> steps = steps_of(recipe.code, ir_.profile);
@@ -112,10 +114,8 @@ void Selector::select_control() {
 void Selector::select(const ptx::Instruction& instruction) {
   source_ = &instruction;
   const Opcode opcode = instruction.opcode;
-  if (!copies_.is_free(instruction)) load_parameters();
-  if (copies_.is_free(instruction)) {
-    // It leaves no code.
-  } else if (opcode >= Opcode::bar) {
+  const size_t start = region_.code.size();
+  if (opcode >= Opcode::bar) {
     select_control();
   } else if (opcode == Opcode::mma || opcode == Opcode::wmma) {
     instruction.accesses_memory() ? select_tile_transfer() : select_matrix_product();
@@ -125,8 +125,7 @@ void Selector::select(const ptx::Instruction& instruction) {
   } else {
     select_arithmetic();
   }
-  region_.rule.members[0].items += trace::items_of(instruction);
-  region_.rule.members[0].ptx_instructions += instruction.synthetic ? 0 : 1;
+  load_parameters(start);
 }
 
 void select_instructions(Ir& ir) {
@@ -151,7 +150,9 @@ void select_instructions(Ir& ir) {
     }
     Selector selector(ir, copies, region, loaded);
     for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {
-      selector.select(instruction);
+      if (!copies.is_free(instruction)) selector.select(instruction);
+      region.rule.members[0].items += trace::items_of(instruction);
+      region.rule.members[0].ptx_instructions += instruction.synthetic ? 0 : 1;
     }
   }
   ir.index_regions();

@@ -45,9 +45,10 @@ class Selector {
   void select_arithmetic();
   Reg prepare(std::string_view code, const ptx::Operand& operand);
   // constants.cpp
-  void load_parameters();
+  void load_parameters(size_t position);
+  Regs materialise_array(const ptx::Operand& size, const ptx::Operand& array);
   Regs materialise(std::span<const ptx::Operand> operands);
-  Reg literal_register(const ptx::Operand& operand);
+  Reg literal_register(const ptx::Operand& operand, int words);
   // fuse.cpp
   bool fuse();
   bool fuse_addition();
@@ -78,6 +79,7 @@ class Selector {
   IrRegion& region_;
   std::set<const ptx::Instruction*>& loaded_;  ///< The parameters that earlier blocks have loaded.
   std::map<int64_t, Reg> literals_;            ///< Those that this block has put in registers.
+  std::map<const ptx::Instruction*, Reg> arrays_;  ///< The same for pointer parameters.
   std::map<std::pair<uint32_t, std::string_view>, Reg> prepared_;
   const ptx::Instruction* source_ = nullptr;
 };

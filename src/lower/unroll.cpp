@@ -74,6 +74,8 @@ class Unroller {
     std::map<Reg, Reg> renamed;
     std::vector<Need> needs;
     for (const Instruction& instruction : loop_.code) needs.push_back(need_of(instruction));
+    const std::set<Reg> constants = times == trips_ ? find_constants() : std::set<Reg>();
+    const auto is_constant = [&](Reg reg) { return constants.contains(reg); };
     for (int copy = 1; copy <= times; ++copy) {
       for (size_t i = 0; i < needs.size(); ++i) {
         Instruction instruction = loop_.code[i];
@@ -82,8 +84,11 @@ class Unroller {
             (instruction.is_jump && times == trips_)) {
           continue;
         }
+        if (std::ranges::any_of(instruction.writes, is_constant)) continue;
         instruction.iteration = copy;
         instruction.has_stepped_address = has_stepped_address(instruction);
+        Regs& reads = instruction.reads;
+        reads.erase(std::remove_if(reads.begin(), reads.end(), is_constant), reads.end());
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
         for (Reg& reg : instruction.writes) {
           // The last copy leaves its results where the code after the loop expects them.
@@ -124,6 +129,24 @@ class Unroller {
     if (access.family != Family::memory || access.reads.empty()) return false;
     const auto writers = writers_of(access.reads[0]);
     return writers.size() == 1 && (is_step(*writers[0]) || is_stepped_address(*writers[0]));
+  }
+
+  /// What depends on nothing but the counter, and so is a constant in a completely unrolled loop.
+  std::set<Reg> find_constants() const {
+    std::set<Reg> known;
+    for (const Instruction& part : loop_.code) {
+      if (part.origin == test_) known.insert(part.reads.begin(), part.reads.end());
+    }
+    for (const Instruction& instruction : loop_.code) {
+      const auto is_known = [&](Reg reg) { return known.contains(reg); };
+      const auto is_temporary = [&](Reg reg) { return writers_of(reg).size() == 1; };
+      if (!instruction.has_effect() && !instruction.reads.empty() &&
+          std::ranges::all_of(instruction.reads, is_known) &&
+          std::ranges::all_of(instruction.writes, is_temporary)) {
+        known.insert(instruction.writes.begin(), instruction.writes.end());
+      }
+    }
+    return known;
   }
 
   /// Known if the counter starts at a constant, and is compared with one after its step.
