@@ -13,8 +13,12 @@ constexpr int kHarmlessPressure = 24;
 
 class Sinker {
  public:
-  explicit Sinker(const Instructions& code) : code_(code) {
+  explicit Sinker(const Instructions& code) : code_(code), depth_(code.size()) {
     for (size_t i = 0; i < code.size(); ++i) {
+      for (const Reg reg : code[i].reads) {
+        if (last_write_.contains(reg))
+          depth_[i] = std::max(depth_[i], depth_[last_write_[reg]] + 1);
+      }
       for (const Reg reg : code[i].writes) last_write_[reg] = i;
     }
   }
@@ -48,15 +52,19 @@ class Sinker {
   /// Places an instruction, after those of its producers that are still waiting.
   void place(size_t last) {
     for (std::vector<size_t> path{last}; !path.empty();) {
-      const Regs& reads = code_[path.back()].reads;
-      const auto missing =
-          std::ranges::find_if(reads, [&](Reg reg) { return waiting_.contains(reg); });
-      if (missing == reads.end()) {
+      // The longest chain goes first, so that the results of shorter ones need not wait for it.
+      std::optional<size_t> missing;
+      for (const Reg reg : code_[path.back()].reads) {
+        const auto found = waiting_.find(reg);
+        if (found != waiting_.end() && (!missing || depth_[found->second] > depth_[*missing]))
+          missing = found->second;
+      }
+      if (missing) {
+        path.push_back(*missing);
+        waiting_.erase(code_[*missing].writes[0]);
+      } else {
         placed_.push_back(code_[path.back()]);
         path.pop_back();
-      } else {
-        path.push_back(waiting_[*missing]);
-        waiting_.erase(*missing);
       }
     }
   }
@@ -69,6 +77,7 @@ class Sinker {
 
   const Instructions& code_;
   boost::unordered_flat_map<Reg, size_t> last_write_, waiting_;
+  std::vector<int> depth_;  ///< Of the chain of instructions that leads to each.
   Instructions placed_;
 };
 
