@@ -65,6 +65,12 @@ class RegionEncoder {
     int start = last_issue_;
     if (previous_ != nullptr && !can_pair(instruction)) start += issue_gap(ir_, *previous_);
     start = std::max(start, operands_ready(instruction));
+    // The wait for a narrow pipeline is part of the stall count, so it overlaps later latencies.
+    if (!instruction.cost.variable && instruction.cost.unit != Unit::other) {
+      int& pipeline_free = pipeline_free_[static_cast<size_t>(instruction.cost.unit)];
+      start = std::max(start, pipeline_free);
+      pipeline_free = start + instruction.cost.occupancy / kSlotsPerCycle;
+    }
     paired_ = previous_ != nullptr && start == last_issue_;
     if (previous_ != nullptr) ops_[previous_op_].stall = start - last_issue_;
     last_issue_ = start;
@@ -148,6 +154,7 @@ class RegionEncoder {
       written_;  ///< By whom, and when.
   const Instruction* previous_ = nullptr;
   size_t previous_op_ = 0;
+  std::array<int, kUnits> pipeline_free_{};
   int last_issue_ = 0;
   bool paired_ = false;
 };
