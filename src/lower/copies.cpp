@@ -58,10 +58,13 @@ bool Copies::is_offset(const ptx::Operand& operand) const {
 
 bool Copies::makes_constant(const ptx::Instruction& instruction) const {
   const Opcode opcode = instruction.opcode;
-  const bool passes_value = opcode == Opcode::mov || opcode == Opcode::cvta ||
-                            opcode == Opcode::createpolicy ||
-                            (opcode == Opcode::ld && instruction.space == ptx::Space::param) ||
-                            copied_operand(instruction) != nullptr;
+  // Before Hopper, any fixed place in the constant bank can be an operand.
+  const bool is_in_bank =
+      instruction.space == ptx::Space::param ||
+      (instruction.space == ptx::Space::constant && ir_.profile.architecture < 90);
+  const bool passes_value =
+      opcode == Opcode::mov || opcode == Opcode::cvta || opcode == Opcode::createpolicy ||
+      (opcode == Opcode::ld && is_in_bank) || copied_operand(instruction) != nullptr;
   return passes_value &&
          std::ranges::all_of(instruction.src,
                              [&](const auto& operand) { return is_constant(operand); }) &&

@@ -1,5 +1,5 @@
 // Removes instructions whose results nothing reads, such as the first halves of fused pairs.
-// Accesses stay, so that every traced address is timed.
+// Accesses stay, so that their traced addresses are timed.
 
 #include <functional>
 

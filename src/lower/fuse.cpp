@@ -94,7 +94,8 @@ bool Selector::fuse_logic() {
   }
   constexpr int kMostAbsorbed = 4;
   int absorbed = 0;
-  for (size_t i = 0; i < leaves.size() && absorbed < kMostAbsorbed; ++i) {
+  for (size_t next = 0; next < leaves.size() && absorbed < kMostAbsorbed;) {
+    const size_t i = next++;
     const ptx::Instruction* first = producer(leaves[i], false);
     if (first == nullptr || !is_logic(first->opcode)) continue;
     std::vector<ptx::Operand> grown = leaves;
@@ -110,7 +111,7 @@ bool Selector::fuse_logic() {
     if (grown.size() > 3) continue;
     leaves = std::move(grown);
     ++absorbed;
-    i = -1;  // Starts again.
+    next = 0;
   }
   if (absorbed > 0) emit_recipe(recipe_for(*source_, ir_), leaves);
   return absorbed > 0;

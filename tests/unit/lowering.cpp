@@ -172,6 +172,22 @@ TEST_CASE("Constants that do not fit an instruction cost moves") {
         count(lowered(kSquare), "MOV") + 1);
 }
 
+TEST_CASE("Before Hopper, a constant at a fixed address is an operand") {
+  const std::string scaled = "ld.const.f32 %f2, [table+8]; mul.f32 %f1, %f1, %f2;";
+  CHECK(lowered(scaled, "v100").ops.size() == lowered(kSquare, "v100").ops.size());
+  CHECK(lowered(scaled).ops.size() == lowered(kSquare).ops.size() + 1);
+}
+
+TEST_CASE("Stall counts include the wait for a narrow pipeline") {
+  const Program program = lowered(repeat("shr.u32 %r{0}, %r0, {0};", 2) + "xor.b32 %f1, %r2, %r3;");
+  const Mnemonics code = code_of(program);
+  const auto first = std::ranges::find(code, "SHF");
+  const auto second = std::find(first + 1, code.end(), "SHF");
+  int cycles = 0;
+  for (auto at = first; at != second; ++at) cycles += program.ops[at - code.begin()].stall;
+  CHECK(cycles == 2);
+}
+
 TEST_CASE("Neighbouring shared stores and constant loads are joined") {
   const Program program = lowered(
       "ld.const.f32 %f2, [table]; ld.const.f32 %f3, [table+4]; st.shared.f32 [tile], %f2;"
