@@ -122,6 +122,7 @@ void simplify_jumps(Ir& ir);
 void form_regions(Ir& ir);
 void unroll_loops(Ir& ir);
 void use_uniform_datapath(Ir& ir);
+void spill_predicates(Ir& ir);
 void sink_computations(Ir& ir);
 void choose_register_budget(Ir& ir);
 void schedule(Ir& ir);

@@ -10,8 +10,8 @@ Program lower(const ptx::Kernel& kernel, const config::Profile& profile, int mac
   for (const auto pass :
        {find_varying_registers, select_instructions, remove_dead_code, hoist_invariants,
         widen_accesses, simplify_jumps, form_regions, unroll_loops, use_uniform_datapath,
-        sink_computations, choose_register_budget, schedule, spill_registers, allocate_registers,
-        assign_scoreboards, encode}) {
+        spill_predicates, sink_computations, choose_register_budget, schedule, spill_registers,
+        allocate_registers, assign_scoreboards, encode}) {
     pass(ir);
   }
   return std::move(ir.program);

@@ -81,10 +81,10 @@ class Unroller {
         Instruction instruction = loop_.code[i];
         if ((needs[i] == Need::first_copy && copy > 1) ||
             (needs[i] == Need::last_copy && copy < times) ||
+            std::ranges::any_of(instruction.writes, is_constant) ||
             (instruction.is_jump && times == trips_)) {
           continue;
         }
-        if (std::ranges::any_of(instruction.writes, is_constant)) continue;
         instruction.iteration = copy;
         instruction.has_stepped_address = has_stepped_address(instruction);
         Regs& reads = instruction.reads;

@@ -179,13 +179,13 @@ TEST_CASE("Before Hopper, a constant at a fixed address is an operand") {
 }
 
 TEST_CASE("Stall counts include the wait for a narrow pipeline") {
-  const Program program = lowered(repeat("shr.u32 %r{0}, %r0, {0};", 2) + "xor.b32 %f1, %r2, %r3;");
+  const Program program = lowered(
+      repeat("shr.u32 %r{0}, %r0, {0};", 6) +
+      "lop3.b32 %r8, %r2, %r3, %r4, 1; lop3.b32 %r9, %r5, %r6, %r7, 1; xor.b32 %f1, %r8, %r9;");
   const Mnemonics code = code_of(program);
-  const auto first = std::ranges::find(code, "SHF");
-  const auto second = std::find(first + 1, code.end(), "SHF");
-  int cycles = 0;
-  for (auto at = first; at != second; ++at) cycles += program.ops[at - code.begin()].stall;
-  CHECK(cycles == 2);
+  const auto pair = std::search_n(code.begin(), code.end(), 2, "SHF");
+  REQUIRE(pair != code.end());
+  CHECK(program.ops[pair - code.begin()].stall == 2);
 }
 
 TEST_CASE("Neighbouring shared stores and constant loads are joined") {
@@ -221,6 +221,17 @@ TEST_CASE("Before Volta, every multiplication is made of XMADs") {
   const Program program = lowered("rem.u32 %r2, %r0, %r1; mov.b32 %f1, %r2;", "p100");
   CHECK(count(program, "IMAD") + count(program, "IMAD.HI") == 0);
   CHECK(count(program, "XMAD") == 14);
+}
+
+TEST_CASE("Predicates beyond the seventh are tested again") {
+  const auto extra_tests = [](int predicates) {
+    const std::string body = ".reg .pred %q<16>;" +
+                             repeat("setp.lt.u32 %q{0}, %r0, {0};", predicates) + "bar.sync 0;" +
+                             repeat("@%q{0} st.global.u32 [%rd1+{1}], %r0;", predicates);
+    return count(lowered(body), "ISETP") - predicates;
+  };
+  CHECK(extra_tests(7) == 0);
+  CHECK(extra_tests(9) == 7);
 }
 
 TEST_CASE("Values beyond the launch bounds spill to local memory") {
