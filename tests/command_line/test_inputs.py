@@ -172,7 +172,7 @@ class Lowering(Case):
         return [line.split()[1] for line in listing.splitlines() if line.startswith("  ")], listing
 
     def test_daxpy_becomes_what_ptxas_makes_of_it_apart_from_moves(self):
-        expected = "ULDC S2R S2R IMAD ISETP BRA IMAD.WIDE IMAD.WIDE LDG LDG DFMA STG EXIT"
+        expected = "ULDC S2R S2R IMAD ISETP EXIT IMAD.WIDE IMAD.WIDE LDG LDG DFMA STG EXIT"
         self.assertCountEqual(
             [name for name in self.mnemonics("daxpy")[0] if name != "MOV"], expected.split()
         )
@@ -180,8 +180,9 @@ class Lowering(Case):
 
     def test_loops_are_unrolled_arms_predicated_and_shared_loads_widened(self):
         self.assertIn("unrolled", self.mnemonics("bank_conflicts")[1])
-        self.assertIn("(predicated)", self.mnemonics("reduce")[1])
-        self.assertEqual(self.mnemonics("matmul")[0].count("LDS.128"), 8)
+        self.assertIn("(predicated)", self.mnemonics("work_queue")[1])
+        # ptxas's 32 in the completely unrolled loop, and 8 in its single iteration.
+        self.assertEqual(self.mnemonics("matmul")[0].count("LDS.128"), 32 + 8)
 
 
 class Manual(Case):
