@@ -7,6 +7,7 @@ namespace {
 
 /// A guard is read at issue, well before a predicate that is only an operand.
 bool reads_as_guard(const Ir& ir, const Instruction& consumer, Reg reg) {
+  if (consumer.mnemonic == "BRA" && ir.register_words[reg] == 0) return true;
   if (reg >= ir.kernel.registers.size() || ir.kernel.registers[reg] != ptx::Type::pred)
     return false;
   const auto is = [&](std::string_view part) {

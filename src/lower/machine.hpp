@@ -62,6 +62,7 @@ struct AccessFlags {
   bool adds_floats : 1 = false;
   bool uses_texture_unit : 1 = false;
   bool is_tile_part : 1 = false;  ///< `detail` indexes Program::tile_parts.
+  bool is_spill : 1 = false;      ///< It has no item; `detail` is its word of local memory.
 };
 
 using BankReads = std::array<uint8_t, kMaxBanks>;
@@ -101,7 +102,8 @@ struct TilePart {
 struct Region {
   struct Member {
     uint32_t block = 0;
-    /// An if-converted arm, which a warp may skip. Other members must all have the same lanes.
+    /// An if-converted arm, which a warp may skip. Other members must all have the same lanes,
+    /// except that lanes may leave an unrolled loop.
     bool optional = false;
     uint32_t items = 0;
     uint32_t ptx_instructions = 0;
