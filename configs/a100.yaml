@@ -21,7 +21,7 @@ sm:
   count: 108                       # specs
   sub_cores: 4                     # whitepaper
   dispatch_width: 1                # whitepaper
-  scheduler: greedy-then-youngest  # huerta
+  scheduler: greedy-then-round-robin  # h100
   scheduler_group: 4               # estimate; only the two-level scheduler uses it
   max_warps: 64                    # specs
   max_blocks: 32                   # specs
@@ -29,8 +29,8 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 14               # h100
-  untaken_branch_latency: 10       # h100
+  branch_latency: 11               # h100
+  untaken_branch_latency: 9        # h100
   guard_latency: 13                # ptxas's stall counts
   bypass_latency: 1                # ptxas's stall counts
   barrier_latency: 14              # h100
@@ -100,6 +100,14 @@ constant:
   interval: 2                      # h100
   replay_latency: 11               # h100
 
+tlb:
+  entries: 16                      # jia
+  entry_size: 16MiB                # h100
+  miss_latency: 8                  # h100
+  miss_interval: 6                 # h100
+  shared_reach: 64GiB              # h100
+  walk_latency: 654                # jia
+
 crossbar:
   request_bytes_per_cycle: 32      # estimate
   reply_bytes_per_cycle: 64        # estimate
@@ -151,7 +159,6 @@ launch:
   latency: 3000                    # estimate
   block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
-  held_blocks: 1                   # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

@@ -28,8 +28,8 @@ sm:
   register_banks: 2                # huerta
   register_reuse: true             # huerta
   tensor_cores: 4                  # whitepaper
-  branch_latency: 14               # measured
-  untaken_branch_latency: 10       # measured
+  branch_latency: 11               # measured
+  untaken_branch_latency: 9        # measured
   guard_latency: 13                # ptxas's stall counts
   bypass_latency: 1                # ptxas's stall counts
   barrier_latency: 14              # measured
@@ -99,6 +99,14 @@ constant:
   interval: 2                      # measured
   replay_latency: 11               # measured
 
+tlb:
+  entries: 16                      # estimate: as on V100
+  entry_size: 16MiB                # measured: the entries cover about 256 MiB
+  miss_latency: 8                  # measured
+  miss_interval: 6                 # measured
+  shared_reach: 64GiB              # estimate: no step up to 32 GiB
+  walk_latency: 654                # jia
+
 crossbar:
   request_bytes_per_cycle: 32      # estimate
   reply_bytes_per_cycle: 64        # estimate
@@ -115,7 +123,7 @@ l2:
   latency: 279                     # measured
   far_latency: 200                 # estimate: close to the 190 of A100
   bytes_per_cycle: 64              # estimate: as on A100
-  far_bytes_per_cycle: 14          # measured
+  far_bytes_per_cycle: 16          # measured
   pending_requests: 512            # estimate
   atomic_cycles: 3                 # measured
   replacement: lru                 # estimate
@@ -150,7 +158,6 @@ launch:
   latency: 4000                    # measured
   block_interval: 0.62ns           # measured
   block_latency: 300               # estimate
-  held_blocks: 2048                # measured
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

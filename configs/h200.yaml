@@ -1,16 +1,25 @@
-# The H100's chip with more and faster memory. Nothing here is calibrated on applications.
+# The H100's chip with more L2 and more and faster memory. Nothing here is calibrated on applications.
 # Sources:
-#   measured    on an H200
+#   measured    tests/hardware/microbench.cu and probes/ on an H200
 version: 1
 extends: h100
 description: H200 SXM5 141GB
 
 clock:
-  dram: 3201MHz                    # measured with Nsight Compute
+  dram: 3201MHz                    # measured
+
+l2:
+  size: 60MiB                      # measured: what the driver reports
+  slices: 96                       # estimate: slices as large as the H100's
+  latency: 283                     # measured
 
 dram:
   size: 141GiB                     # the product's name
-  channels: 94                     # estimate: the nominal 4.8 TB/s at this clock
+  channels: 94                     # measured: the driver reports 6016 bits
+  controller_latency: 198          # measured: makes a pointer chase through DRAM take 657 cycles
 
 launch:
   latency: 2930                    # measured; an empty launch is shorter on this machine
+
+pcie:
+  bandwidth: 54GB/s                # measured

@@ -28,8 +28,8 @@ sm:
   register_banks: 4                # jia
   register_reuse: true             # jia
   tensor_cores: 0                  # whitepaper
-  branch_latency: 14               # h100
-  untaken_branch_latency: 10       # h100
+  branch_latency: 11               # h100
+  untaken_branch_latency: 9        # h100
   guard_latency: 13                # ptxas's stall counts
   bypass_latency: 0                # ptxas's stall counts
   barrier_latency: 14              # h100
@@ -99,6 +99,14 @@ constant:
   interval: 2                      # h100
   replay_latency: 11               # h100
 
+tlb:
+  entries: 16                      # jia
+  entry_size: 2MiB                 # jia
+  miss_latency: 8                  # h100
+  miss_interval: 6                 # h100
+  shared_reach: 2GiB               # jia
+  walk_latency: 654                # jia (on V100)
+
 crossbar:
   request_bytes_per_cycle: 32      # estimate
   reply_bytes_per_cycle: 32        # jia: 31 bytes a cycle per SM
@@ -150,7 +158,6 @@ launch:
   latency: 3000                    # estimate
   block_interval: 0.6ns            # h100
   block_latency: 300               # estimate
-  held_blocks: 1                   # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
 pcie:

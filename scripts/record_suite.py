@@ -74,6 +74,11 @@ def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
     return executable
 
 
+def build_all(programs: list[str], arch: str, folder: Path = SOURCES) -> list[Path]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda program: build(program, arch, folder), programs))
+
+
 def card_architecture() -> str:
     capability = run("nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader")
     return "sm_" + capability.strip().replace(".", "")
@@ -161,10 +166,8 @@ def main() -> None:
     arch = options.arch or card_architecture()
 
     programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        executables = list(pool.map(lambda program: build(program, arch), programs))
     rows = []
-    for executable in executables:
+    for executable in build_all(programs, arch):
         print(executable.name, flush=True)
         run_checked(executable)
         rows += measure(executable, arch)

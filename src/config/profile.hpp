@@ -68,6 +68,11 @@ struct Profile {
     int64_t size = 0, latency = 0, miss_latency = 0, interval = 0, replay_latency = 0;
   } constant;
 
+  struct Tlb {
+    int64_t entries = 0, entry_size = 0, miss_latency = 0, miss_interval = 0;
+    int64_t shared_reach = 0, walk_latency = 0;
+  } tlb;
+
   struct Crossbar {
     int64_t request_bytes_per_cycle = 0, reply_bytes_per_cycle = 0, credits = 0;
   } crossbar;
@@ -89,7 +94,7 @@ struct Profile {
   } dram;
 
   struct Launch {
-    int64_t latency = 0, block_interval = 0, block_latency = 0, held_blocks = 0;
+    int64_t latency = 0, block_interval = 0, block_latency = 0;
     std::string placement;
   } launch;
 

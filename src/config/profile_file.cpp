@@ -26,10 +26,15 @@ constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::st
     {"icache.preloaded", "0"},
     {"constant.interval", "0"},
     {"constant.replay_latency", "1"},
+    {"tlb.entries", "0"},
+    {"tlb.entry_size", "2MiB"},
+    {"tlb.miss_latency", "0"},
+    {"tlb.miss_interval", "0"},
+    {"tlb.shared_reach", "256GiB"},
+    {"tlb.walk_latency", "0"},
     {"l2.interleave", "128"},
     {"l2.fetch_size", "32"},
     {"l2.merged_reads", "1"},
-    {"launch.held_blocks", "1"},
 });
 
 using KeySet = std::set<const Key*>;

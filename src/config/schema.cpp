@@ -99,6 +99,13 @@ const std::vector<Key>& schema() {
     {KEY(constant.interval), "Between two addresses that the constant cache serves", cycles, 0, 1000},
     {KEY(constant.replay_latency), "What each further address among a warp's lanes adds", cycles, 1, 1000},
 
+    {KEY(tlb.entries), "Entries of an SM's TLB; with none, translation is free", count, 0, 4096},
+    {KEY(tlb.entry_size), "The memory that one of them covers", bytes, 4 * kKiB, 4 * kGiB},
+    {KEY(tlb.miss_latency), "What a miss in it adds to a request", cycles, 0, 20000},
+    {KEY(tlb.miss_interval), "Between two misses of one SM", cycles, 0, 1000},
+    {KEY(tlb.shared_reach), "The memory that the chip's large TLB covers", bytes, 32 * kMiB, 256 * kGiB},
+    {KEY(tlb.walk_latency), "What a miss in that adds", cycles, 0, 20000},
+
     {KEY(crossbar.request_bytes_per_cycle), "Bandwidth from one SM towards L2; a request takes at least a cycle", count, 1, 1024},
     {KEY(crossbar.reply_bytes_per_cycle), "Bandwidth from L2 into one SM", count, 1, 1024},
     {KEY(crossbar.credits), "Unanswered requests that one SM can have at one slice", count, 1, 4096},
@@ -144,9 +151,8 @@ const std::vector<Key>& schema() {
     {KEY(dram.t_rfc), "Duration of a refresh, in which all banks are closed", picoseconds, 0, 10000 * kNs},
 
     {KEY(launch.latency), "Fixed cost of a kernel launch", cycles, 256, 10'000'000},
-    {KEY(launch.block_interval), "Between handing out two blocks", picoseconds, 0, 10000 * kNs},
+    {KEY(launch.block_interval), "Between taking back, or replacing, two blocks; the first wave goes out eight times as fast", picoseconds, 0, 10000 * kNs},
     {KEY(launch.block_latency), "From a block's end to the start of the one that replaces it", cycles, 2, 100000},
-    {KEY(launch.held_blocks), "Blocks of the first wave that are handed out before any starts", count, 1, 1 << 20},
     {KEY(launch.placement), "Block placement: most-room or round-robin"},
 
     {KEY(pcie.bandwidth), "Sustained rate of copies to and from the host", bytes_per_second, kGBps / 100, 10000 * kGBps},

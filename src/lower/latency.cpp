@@ -30,8 +30,8 @@ int latency_between(const Ir& ir, const Instruction& producer, const Instruction
 
 int issue_gap(const Ir& ir, const Instruction& instruction) {
   const auto branch = static_cast<int>(ir.profile.sm.untaken_branch_latency);
-  if (instruction.mnemonic == "BSYNC") return std::max(branch / 2, 1);
-  return instruction.is_jump || instruction.mnemonic == "BRA" ? branch : 1;
+  const bool resolves = instruction.mnemonic == "BRA" || instruction.mnemonic == "BSYNC";
+  return instruction.is_jump || resolves ? branch : 1;
 }
 
 }  // namespace warpsim::lower

@@ -43,6 +43,7 @@ namespace warpsim::stats {
   X(l1_sectors, "sectors", "32-byte sectors that they touched (l1tex__t_sectors.sum)") \
   X(l1_load_sectors, "sectors", "The sectors of loads among them") \
   X(l1_load_hits, "sectors", "Load sectors that were in L1, or already on their way") \
+  X(tlb_misses, "requests", "Requests to L2 whose page was not in their SM's TLB") \
   X(l2_sectors, "sectors", "Data sectors that SMs read from or wrote to L2 (lts__t_sectors_srcunit_tex.sum)") \
   X(l2_write_sectors, "sectors", "The sectors of stores among them") \
   X(l2_atomic_sectors, "sectors", "The sectors of atomics among them") \

@@ -52,9 +52,9 @@ class Layout {
     return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels);
   }
 
-  /// SMs and DRAM channels alternate between the partitions. Slices are numbered partition by
-  /// partition, and each has a twin at the same place in the other one.
-  uint32_t partition_of_sm(size_t index) const { return index % profile.l2.partitions; }
+  /// Pairs of SMs, and DRAM channels, alternate between the partitions. Slices are numbered
+  /// partition by partition, and each has a twin at the same place in the other one.
+  uint32_t partition_of_sm(size_t index) const { return index / 2 % profile.l2.partitions; }
   uint32_t slices_per_partition() const { return slices_per_partition_; }
   uint32_t slice_for(Line line, uint32_t partition) const {
     return partition * slices_per_partition_ + slices_(shuffled(line) / lines_per_granule_).place;
@@ -86,6 +86,10 @@ class Layout {
   };
   Link crossbar, far, dram, dispatch;
   Cycle nvlink;
+  /// The parts of launch.latency that follow a kernel's last block: a round trip that flushes the
+  /// SMs' stores, and then the report to the host, which every command ends with.
+  Cycle final_flush;
+  static constexpr Cycle kReportCycles = 256;
 
   Tick period(int64_t hertz) const;
   Tick ticks_in(int64_t picoseconds) const {

@@ -47,7 +47,7 @@ struct alignas(uint32_t) AtomicWork {
   uint8_t updates;      ///< Passes over a sector.
   uint8_t float_chain;  ///< Floating-point ones that have to follow each other.
   bool fits_in_header;  ///< It has one operand.
-  uint8_t unused = 0;
+  enum class Operands : uint8_t { whole_sectors, parts_of_sectors, sectors_of_doubles } operands;
 };
 
 /// All that components say to each other.

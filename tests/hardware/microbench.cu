@@ -45,7 +45,11 @@ long long fetch_cycles() {
   }
 OPERATION(Fp32, float, asm volatile("fma.rn.f32 %0, %0, %1, %1;" : "+f"(x) : "f"(y)));
 OPERATION(Fp64, double, asm volatile("fma.rn.f64 %0, %0, %1, %1;" : "+d"(x) : "d"(y)));
+#if __CUDA_ARCH__ >= 530 || !defined(__CUDA_ARCH__)
 OPERATION(Half2, unsigned, asm volatile("fma.rn.f16x2 %0, %0, %1, %1;" : "+r"(x) : "r"(y)));
+#else
+OPERATION(Half2, unsigned, x += y);
+#endif
 OPERATION(Multiply, unsigned, asm volatile("mad.lo.u32 %0, %0, %0, %1;" : "+r"(x) : "r"(y)));
 OPERATION(Integer, unsigned, asm volatile("shf.l.wrap.b32 %0, %0, %1, %1;" : "+r"(x) : "r"(y)));
 OPERATION(Special, float, asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)));
@@ -121,7 +125,7 @@ __global__ void short_loop(long long* out, unsigned* keep, int trips) {
 void pipelines() {
   measure_operation<Fp32>("fp32");
   measure_operation<Fp64>("fp64");
-  measure_operation<Half2>("half2");
+  if (card.major >= 6) measure_operation<Half2>("half2");
   measure_operation<Multiply>("multiply");
   measure_operation<Integer>("integer");
   measure_operation<Special>("sfu");
@@ -145,12 +149,14 @@ __global__ void run_tensor(long long* out, unsigned* keep) {
   time_laps(out, [&] {
 #pragma unroll
     for (int i = 0; i < kSteps * kChains; ++i) {
+#if __CUDA_ARCH__ >= 800
       float* sum = sums[i % kChains];
       asm volatile(
           "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, "
           "{%4,%4}, {%0,%1,%2,%3};"
           : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
           : "r"(operand));
+#endif
     }
   });
   for (int i = 0; i < 4 * kChains; ++i) keep[i] = __float_as_uint(sums[i / 4][i % 4]);
@@ -164,6 +170,7 @@ double time_tensor(int threads) {
 }
 
 void tensor() {
+  if (card.major < 8) return;
   cudaMemset(sink, 0, 4096);
   report("tensor.latency", time_tensor<1>(32), "cycles");
   report("tensor.fma", 16 * 2048 / time_tensor<4>(512), "FMA/cycle/SM");
@@ -247,8 +254,9 @@ __global__ void link_lines(void** lines, const unsigned* order, size_t count) {
 void latency() {
   constexpr int kSteps = 256;
   const size_t l2_kib = card.l2CacheSize >> 10;
-  for (const size_t kib :
-       {size_t{16}, size_t{1024}, l2_kib / 4, l2_kib / 2, l2_kib * 3 / 4, l2_kib, 2 * l2_kib}) {
+  const std::pair<const char*, size_t> footprints[] = {
+      {"l1", 16}, {"l2", 1024}, {"dram", 2 * l2_kib}};
+  for (const auto& [level, kib] : footprints) {
     std::vector<unsigned> order(kib * 1024 / 128);
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), std::mt19937(1));
@@ -257,8 +265,8 @@ void latency() {
     cudaMemcpy(device_order, order.data(), order.size() * sizeof(unsigned), cudaMemcpyHostToDevice);
     link_lines<<<order.size() / 128, 128>>>(lines, device_order, order.size());
     chase<<<1, 1024>>>(lines, device_order, order.size(), kSteps, cycles);
-    report("chase." + std::to_string(kib) + "KiB",
-           static_cast<double>(fetch_cycles()) / (kLaps * kSteps), "cycles");
+    report(level + std::string(".latency"), static_cast<double>(fetch_cycles()) / (kLaps * kSteps),
+           "cycles");
     cudaFree(lines);
     cudaFree(device_order);
   }
@@ -343,6 +351,35 @@ void bandwidth() {
 
 __global__ void nothing() {}
 
+void dispatch() {
+  constexpr int kBlocks = 65536;
+  const double one = time_work([] { nothing<<<1, 32>>>(); });
+  const double many = time_work([] { nothing<<<kBlocks, 32>>>(); });
+  report("launch.block_interval", (many - one) * 1000 / kBlocks, "ns");
+}
+
+// What the driver knows, under the profile's own keys.
+void properties() {
+  const auto attribute = [](cudaDeviceAttr which) {
+    int value = 0;
+    cudaDeviceGetAttribute(&value, which, 0);
+    return value;
+  };
+  report("architecture", card.major * 10 + card.minor, "");
+  report("clock.core", attribute(cudaDevAttrClockRate) / 1e3, "MHz");
+  report("clock.dram", attribute(cudaDevAttrMemoryClockRate) / 1e3, "MHz");
+  report("sm.count", card.multiProcessorCount, "");
+  report("sm.max_warps", card.maxThreadsPerMultiProcessor / 32, "");
+  report("sm.max_blocks", card.maxBlocksPerMultiProcessor, "");
+  report("sm.registers", card.regsPerMultiprocessor, "");
+  report("shared.size", card.sharedMemPerMultiprocessor, "B");
+  report("shared.max_per_block", card.sharedMemPerBlockOptin, "B");
+  report("shared.reserved_per_block", card.reservedSharedMemPerBlock, "B");
+  report("l2.size", card.l2CacheSize, "B");
+  report("dram.size", card.totalGlobalMem >> 20, "MiB");
+  report("dram.bus", card.memoryBusWidth, "bits");
+}
+
 // Take these launches' cycles from a profiler, or from warpsim's results.
 void launches() {
   for (const int blocks : {1, 1, 1, 1024, 16384, 65536}) {
@@ -355,8 +392,9 @@ int main(int argc, char** argv) {
   cycles = allocate<long long>(2);
   sink = allocate<unsigned>(4096);
   const std::pair<const char*, void (*)()> groups[] = {
-      {"pipelines", pipelines}, {"tensor", tensor},       {"on_chip", on_chip},
-      {"latency", latency},     {"bandwidth", bandwidth}, {"launches", launches}};
+      {"properties", properties}, {"pipelines", pipelines}, {"tensor", tensor},
+      {"on_chip", on_chip},       {"latency", latency},     {"bandwidth", bandwidth},
+      {"dispatch", dispatch},     {"launches", launches}};
   for (const auto& [name, measure] : groups) {
     const auto is_named = [&, name = name](const char* word) {
       return std::strcmp(word, name) == 0;

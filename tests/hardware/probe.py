@@ -22,12 +22,12 @@ SOURCES = HARDWARE / "probes"
 
 def record(output: Path) -> None:
     arch = card.card_architecture()
+    programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
     rows = []
-    for source in sorted(SOURCES.glob("*.cu")):
-        executable = card.build(source.stem, arch, SOURCES)
+    for executable in card.build_all(programs, arch, SOURCES):
         probes = [line.split(",") for line in card.run(executable).splitlines()]
         for (name, units), cycles in zip(probes, card.median_cycles(executable), strict=True):
-            row = {"program": source.stem, "arch": arch, "probe": name, "units": units}
+            row = {"program": executable.name, "arch": arch, "probe": name, "units": units}
             rows.append(row | {"cycles": str(cycles)})
     card.write_rows(output, rows)
 
@@ -41,8 +41,10 @@ def simulate(rows: list[Row], options: argparse.Namespace) -> dict[str, int]:
     flags = [f"--gpu={options.gpu}", "--flush-caches", *(f"--set={s}" for s in options.set)]
     flags += [f"--launches={chosen[0]}-{chosen[-1]}", f"--stop-after={chosen[-1]}"]
     with tempfile.NamedTemporaryFile(suffix=".json") as results:
-        card.run(options.warpsim, "run", executable, *flags, "--json", results.name)
+        output = card.run(options.warpsim, "run", executable, *flags, "--json", results.name)
         launches = json.loads(Path(results.name).read_text())["kernels"]
+    if not output.startswith("\n".join(f"{r['probe']},{r['units']}" for r in rows[: chosen[-1]])):
+        sys.exit(f"the probes of {executable.name} have changed since they were recorded")
     return {rows[k["launch"] - 1]["probe"]: k["cycles"] for k in launches if k["launch"] in chosen}
 
 

@@ -28,13 +28,13 @@ COMPARED = {
 }
 
 
-def simulate(rows: list[Row], warpsim: str, gpu: str) -> list[Row]:
+def simulate(rows: list[Row], warpsim: str, flags: list[str]) -> list[Row]:
     """Times the given launches of one program, and adds the figures under names with `sim_`."""
     executable = build(rows[0]["program"], rows[0]["arch"])
     kernels = rf"\b({'|'.join(row['kernel'] for row in rows)})\b"
     with tempfile.TemporaryDirectory() as directory:
         results = Path(directory) / "results.json"
-        options = ["--gpu", gpu, "--flush-caches", "--threads", "1", "--kernel", kernels]
+        options = [*flags, "--flush-caches", "--threads", "1", "--kernel", kernels]
         run_checked(warpsim, "run", executable, *options, "--json", results)
         launches = {entry["launch"]: entry for entry in json.loads(results.read_text())["kernels"]}
     joined = []
@@ -82,15 +82,17 @@ def main() -> None:
     cards = sorted(path.parent.name for path in HARDWARE.glob("*/suite.csv"))
     parser.add_argument("--gpu", choices=cards, default="h100")
     parser.add_argument("--warpsim", default=str(ROOT / "build/bin/warpsim"))
-    parser.add_argument("--set", choices=["calibration", "test", "all"], default="calibration")
+    parser.add_argument("--kernels", choices=["calibration", "test", "all"], default="calibration")
     parser.add_argument("--only", nargs="+", metavar="PROGRAM", help="simulate only these programs")
     parser.add_argument("--csv", type=Path, help="save the card's and warpsim's figures here")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
+    flags = [f"--gpu={options.gpu}", *(f"--set={setting}" for setting in options.set)]
 
     measured = read_rows(HARDWARE / options.gpu / "suite.csv")
     if unknown := set(options.only or []) - {row["program"] for row in measured}:
         parser.error(f"no such program: {', '.join(sorted(unknown))}")
-    sets = ["calibration", "test"] if options.set == "all" else [options.set]
+    sets = ["calibration", "test"] if options.kernels == "all" else [options.kernels]
     programs: dict[str, list[Row]] = {}
     for row in measured:
         if row["set"] in sets and (not options.only or row["program"] in options.only):
@@ -105,7 +107,7 @@ def main() -> None:
     rows = []
     with ThreadPoolExecutor(2) as pool:
         for joined in pool.map(
-            lambda launches: simulate(launches, options.warpsim, options.gpu), programs.values()
+            lambda launches: simulate(launches, options.warpsim, flags), programs.values()
         ):
             rows += joined
             for row in joined:

@@ -251,17 +251,6 @@ TEST_CASE("A result takes longer to reach another pipeline") {
         2 * 2);
 }
 
-TEST_CASE("The blocks of the first wave all start when the last of them does") {
-  const auto active_cycles = [](const std::string& held) {
-    Bench bench(kernel_with(""), small_gpu({"launch.held_blocks=" + held,
-                                            "launch.block_interval=100ns", "clock.core=1GHz"}));
-    return bench.run("k", {4}, {32}, {0});
-  };
-  CHECK(active_cycles("4").cycles == active_cycles("1").cycles);
-  CHECK(active_cycles("4").counters[sm_active_cycles] * 4 ==
-        active_cycles("1").counters[sm_active_cycles]);
-}
-
 TEST_CASE("Accesses coalesce into the sectors that they touch") {
   const auto [stride, sectors] =
       GENERATE(table<int, int>({{0, 1}, {4, 4}, {8, 8}, {32, 32}, {4096, 32}}));

@@ -13,6 +13,12 @@ constexpr uint32_t kPassing = 1U << 31;
 int count(SectorMask sectors) { return std::popcount(sectors); }
 bool is_atomic(Kind kind) { return kind == Kind::atomic || kind == Kind::reduction; }
 
+/// As measured on an H100, the header of anything but a read takes a cycle and a half.
+Tick input_time(const Message& request) {
+  const bool has_long_header = request.kind != Kind::read && !request.is_combined;
+  return to_ticks(flits_of(request)) + (has_long_header ? kTicksPerCycle / 2 : 0);
+}
+
 }  // namespace
 
 L2Slice::L2Slice(const Layout& layout, uint32_t index)
@@ -71,8 +77,7 @@ bool L2Slice::serve(const Message& request, Cycle now) {
   const bool hits = (request.sectors & ~present) == 0;
   if (!hits && dram_credits_ <= 0) return false;
 
-  if (request.from != twin_)
-    now = to_cycle(input_.reserve(to_ticks(now), to_ticks(flits_of(request))));
+  if (request.from != twin_) now = to_cycle(input_.reserve(to_ticks(now), input_time(request)));
 
   if (request.is_data) {
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
@@ -131,9 +136,8 @@ void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle n
 }
 
 void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now) {
-  const auto work = std::bit_cast<AtomicWork>(request.value);
-  const Waiter waiter{request.token,   request.from, request.kind,
-                      request.sectors, work.updates, work.float_chain};
+  const Waiter waiter{request.token, request.from, request.kind, request.sectors,
+                      std::bit_cast<AtomicWork>(request.value)};
   const Cache::Way way = find_room(lookup, now);
   Message fetch{
       .line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
@@ -223,14 +227,16 @@ Cycle L2Slice::read_out(Line line, SectorMask sectors, Cycle now) {
 
 /// Returns when the update is done.
 Cycle L2Slice::update_atomically(Line line, const Waiter& waiter, Cycle now) {
-  // As measured on an H100, a second pass over a sector takes a quarter longer than the first.
-  const int repeats = waiter.updates - count(waiter.sectors);
-  const Tick step = layout_.profile.l2.atomic_cycles * period_;
-  const Tick chain = waiter.float_chain * step;
-  const Tick duration = std::max(waiter.updates * period_ + std::max(repeats, 0) * period_ / 4,
-                                 chain - step + period_);
+  // As measured on an H100: quarter cycles per update, by AtomicWork::Operands.
+  constexpr std::array<int64_t, 3> kQuarters{4, 5, 8};
+  const AtomicWork& work = waiter.work;
+  const Tick chain = work.float_chain * layout_.profile.l2.atomic_cycles * period_;
+  // The chains of two sectors can overlap.
+  const Tick duration =
+      std::max(work.updates * kQuarters[static_cast<size_t>(work.operands)] * period_ / 4,
+               work.float_chain > 1 ? chain / 2 : 0);
   Tick start = atomic_unit_.reserve(to_ticks(access(waiter.sectors, now)), duration);
-  if (waiter.float_chain == 0) return to_cycle(start + duration);
+  if (work.float_chain == 0) return to_cycle(start + duration);
   if (float_update_.line == line && (float_update_.sectors & waiter.sectors) != 0)
     start = std::max(start, float_update_.done);
   float_update_ = {line, waiter.sectors, start + chain};

@@ -34,7 +34,7 @@ class L2Slice final : public Component {
     ComponentId requester;
     Message::Kind kind;
     SectorMask sectors;
-    uint8_t updates, float_chain;
+    AtomicWork work;
   };
   using Cache = SectorCache<Waiter>;
 

@@ -55,7 +55,10 @@ Coalesced merge_lanes(const WarpAccess& access, const trace::Addresses& addresse
     LineAccess& line = out[i];
     line.sectors = touched_sectors(line.filled);
     if (bytes < 4 && lanes_in[i] * bytes < 4U * std::popcount(line.filled)) line.filled = 0;
-    if (access.merged_lanes != 0) count_atomic_updates(access, addresses, line);
+    if (access.merged_lanes == 0) continue;
+    count_atomic_updates(access, addresses, line);
+    line.fills_passes = lanes_in[i] * bytes == line.updates * uint32_t{kSectorBytes} &&
+                        full_sectors(line.filled) == line.sectors;
   }
   uint8_t passes = 0;
   for (const uint8_t lines : lines_in_bank) passes = std::max(passes, lines);

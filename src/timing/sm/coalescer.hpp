@@ -32,6 +32,7 @@ struct LineAccess {
   /// For an atomic: the passes over its sectors, each of which updates a word at most once.
   uint8_t updates;
   uint8_t longest_chain;  ///< The most of them in one sector.
+  bool fills_passes;      ///< Whether each of them updates its whole sector.
 };
 
 /// A local access takes up to a line per lane for each of its words.

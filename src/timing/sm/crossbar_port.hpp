@@ -5,6 +5,7 @@
 #include "base/prefetch.hpp"
 #include "timing/component.hpp"
 #include "timing/layout.hpp"
+#include "timing/sm/tlb.hpp"
 
 namespace warpsim::timing {
 
@@ -20,6 +21,7 @@ class CrossbarPort {
         layout_(layout),
         partition_(partition),
         credits_(layout.profile.l2.slices, static_cast<int16_t>(layout.profile.crossbar.credits)),
+        tlb_(layout.profile.tlb),
         writes_(layout.profile.l1.combined_writes),
         request_sector_time_(kTicksPerCycle * kSectorBytes /
                              layout.profile.crossbar.request_bytes_per_cycle),
@@ -32,6 +34,7 @@ class CrossbarPort {
     return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;
   }
   bool is_idle() const { return outstanding_ == 0; }
+  int64_t take_tlb_misses() { return std::exchange(tlb_.misses, 0); }
 
   void request(uint32_t slice, Message message, Cycle now) {
     --credits_[slice];
@@ -39,9 +42,11 @@ class CrossbarPort {
     if (message.kind != Message::Kind::write || writes_.empty())
       return void(transmit(slice, message, now));
     Write& waiting = writes_[scramble(message.line) * writes_.size() >> 32];
-    message.is_combined = waiting.line == message.line && waiting.leaves >= now &&
+    const bool is_backed_up =
+        layout_.profile.crossbar.credits - credits_[slice] > kInFlightPerSlice;
+    message.is_combined = waiting.line == message.line && (waiting.leaves >= now || is_backed_up) &&
                           (message.sectors & ~waiting.sectors) == 0;
-    if (message.is_combined) return send(slice, message, waiting.leaves);
+    if (message.is_combined) return send(slice, message, std::max(waiting.leaves, now));
     waiting = {message.line, transmit(slice, message, now), message.sectors};
   }
 
@@ -61,6 +66,9 @@ class CrossbarPort {
   }
 
  private:
+  /// Further requests to a slice still wait in the SM, as stores to one line show on an H100.
+  static constexpr int kInFlightPerSlice = 8;
+
   /// A write that later ones to the same sectors can join, until it leaves.
   struct Write {
     Line line = 0;
@@ -76,14 +84,17 @@ class CrossbarPort {
   Cycle transmit(uint32_t slice, const Message& message, Cycle now) {
     const Tick start = requests_.reserve(
         to_ticks(now), std::max(kTicksPerCycle, flits_of(message) * request_sector_time_));
-    send(slice, message, to_cycle(start));
-    return to_cycle(start);
+    const Cycle leaves =
+        message.is_data ? tlb_.translate(message.line, to_cycle(start)) : to_cycle(start);
+    send(slice, message, leaves);
+    return leaves;
   }
 
   Component& owner_;
   const Layout& layout_;
   uint32_t partition_;
   std::vector<int16_t> credits_;  ///< By slice.
+  Tlb tlb_;
   std::vector<Write> writes_;
   int64_t outstanding_ = 0;
   Tick request_sector_time_, reply_sector_time_;

@@ -8,6 +8,16 @@ namespace {
 /// Set in a token that holds a ticket. Other tokens hold the way that is being filled.
 constexpr uint32_t kTicket = 1U << 31;
 
+AtomicWork work_of(const LineAccess& access, uint8_t float_bytes) {
+  using enum AtomicWork::Operands;
+  return {.updates = access.updates,
+          .float_chain = float_bytes != 0 ? access.longest_chain : uint8_t{0},
+          .fits_in_header = access.updates == 1 && std::popcount(access.filled) <= 2,
+          .operands = !access.fills_passes            ? parts_of_sectors
+                      : float_bytes == sizeof(double) ? sectors_of_doubles
+                                                      : whole_sectors};
+}
+
 }  // namespace
 
 void DataCache::reset(int64_t bytes) {
@@ -54,7 +64,7 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
   return true;
 }
 
-bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, bool adds_floats,
+bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, uint8_t float_bytes,
                       Ticket ticket, Cycle now) {
   const uint32_t slice = sm_.port.slice_for(access.line);
   if (!sm_.port.can_request(slice)) return false;
@@ -66,15 +76,14 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
   } else if (lookup.way != 0) {
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
-  const AtomicWork work{access.updates, adds_floats ? access.longest_chain : uint8_t{0},
-                        access.updates == 1 && std::popcount(access.filled) <= 2};
-  request(slice,
-          {.line = access.line,
-           .value = is_store ? access.filled : std::bit_cast<uint32_t>(work),
-           .kind = kind,
-           .sectors = access.sectors,
-           .is_data = true},
-          ticket, now);
+  request(
+      slice,
+      {.line = access.line,
+       .value = is_store ? access.filled : std::bit_cast<uint32_t>(work_of(access, float_bytes)),
+       .kind = kind,
+       .sectors = access.sectors,
+       .is_data = true},
+      ticket, now);
   return true;
 }
 

@@ -32,7 +32,8 @@ class DataCache {
   // Each returns false, having done nothing, if it needs the crossbar and that has no credit.
   // Otherwise the ticket expects one more result for each answer that it has to wait for.
   bool load(const LineAccess& access, bool keeps, Ticket ticket, Cycle now);
-  bool write(const LineAccess& access, Message::Kind kind, bool keeps, bool adds_floats,
+  /// `float_bytes` is the size of the numbers that a floating-point atomic adds, and otherwise 0.
+  bool write(const LineAccess& access, Message::Kind kind, bool keeps, uint8_t float_bytes,
              Ticket ticket, Cycle now);
 
   /// `ready` is when a warp can use the data.

@@ -91,7 +91,7 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   entry.uses_l1 = true;
   entry.keeps =
       !op.flags.bypasses_l1 && (is_local || op.flags.read_only || profile_.l1.caches_global);
-  entry.adds_floats = op.flags.adds_floats;
+  entry.float_bytes = op.flags.adds_floats ? op.bytes : 0;
   entry.duration =
       std::max(entry.duration, to_ticks(ceil_div(entry.lines, profile_.l1.tags_per_cycle)));
   if (!op.flags.uses_texture_unit) {
@@ -115,7 +115,7 @@ bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {
     const LineAccess& line = lines_[first_line_];
     if (!(kind == Kind::read
               ? l1.load(line, entry.keeps, entry.ticket, now)
-              : l1.write(line, kind, entry.keeps, entry.adds_floats, entry.ticket, now))) {
+              : l1.write(line, kind, entry.keeps, entry.float_bytes, entry.ticket, now))) {
       return false;
     }
   }

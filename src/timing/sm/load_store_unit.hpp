@@ -41,7 +41,7 @@ class LoadStoreUnit {
     bool uses_l1;
     bool keeps;  ///< Whether the L1 may keep the data.
     uint16_t extra_latency;
-    bool adds_floats = false;
+    uint8_t float_bytes = 0;
     uint16_t address_delay = 0;
   };
 

@@ -62,6 +62,8 @@ Cycle ReadOnlyCaches::load_constant(uint64_t address, Ticket ticket, Cycle now) 
     return std::max(entry.ready, now + profile_.constant.latency);
   ++sm_.counters[Counter::constant_misses];
   const Cycle available = request(address / kLineBytes, now);
+  // As measured on an H100, constants come from L2 in pairs of lines.
+  request(address / kLineBytes ^ 1, now);
   if (available == kNever) {
     waiters_.push_back({address / kLineBytes, ticket, false});
     return kNever;

@@ -166,6 +166,7 @@ void Sm::report_if_drained() {
 
 void Sm::collect(stats::Counters& total) {
   counters[Counter::busy_load_store] = load_store.take_busy_cycles();
+  counters[Counter::tlb_misses] = port.take_tlb_misses();
   for (SubCore& core : sub_cores_) core.collect(counters);
   Component::collect(total);
 }

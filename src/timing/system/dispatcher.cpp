@@ -6,6 +6,9 @@ namespace warpsim::timing {
 
 using Kind = Message::Kind;
 
+/// The clusters of SMs (GPCs) take their first blocks side by side.
+constexpr int kClusters = 8;
+
 Dispatcher::Dispatcher(const Layout& layout, RunningKernel& kernel,
                        std::function<void(Cycle)> on_finished)
     : Component(layout.dispatcher()),
@@ -29,20 +32,18 @@ void Dispatcher::receive(const Message& message) {
   if (message.kind == Kind::begin) {
     room_.assign(layout_.profile.sm.count,
                  static_cast<int16_t>(kernel_.plan.occupancy.blocks_per_sm));
-    total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
+    first_wave_ = total_room_ = layout_.profile.sm.count * kernel_.plan.occupancy.blocks_per_sm;
     blocks_ = kernel_.blocks;
     dispatched_ = finished_ = drained_ = 0;
-    // The first blocks take their time to be handed out too, but they all start with the last.
-    held_ =
-        std::min({static_cast<int64_t>(blocks_), total_room_, layout_.profile.launch.held_blocks});
-    can_dispatch_ += (held_ - 1) * interval_;
   } else if (message.kind == Kind::block_done) {
     kernel_.traces.take(message.token);
     ++room_[message.from - layout_.sm(0)];
     ++total_room_;
     ++finished_;
+    flushed_ =
+        to_cycle(returns_.reserve(to_ticks(message.arrives), interval_)) + layout_.final_flush;
   } else if ((drained_ += message.value) == blocks_) {
-    on_finished_(message.arrives);
+    on_finished_(std::max(message.arrives, flushed_));
   }
 }
 
@@ -54,7 +55,7 @@ void Dispatcher::dispatch(Cycle now) {
       kernel_.traces.add(kernel_.source->take_block(kernel_.command, dispatched_));
   send(layout_.sm(sm), now + layout_.dispatch.out,
        {.line = dispatched_++, .token = token, .kind = Kind::start_block});
-  if (std::cmp_greater_equal(dispatched_, held_)) can_dispatch_ += interval_;
+  can_dispatch_ += std::cmp_less(dispatched_, first_wave_) ? interval_ / kClusters : interval_;
 }
 
 }  // namespace warpsim::timing

@@ -13,7 +13,7 @@ namespace warpsim::timing {
 /// the kernel's source, so it must be a serial component.
 class Dispatcher final : public Component {
  public:
-  /// `on_finished` gets the cycle in which the last SM's report of its last store arrives.
+  /// `on_finished` gets the cycle in which the final flush and the last store are both done.
   Dispatcher(const Layout& layout, RunningKernel& kernel, std::function<void(Cycle)> on_finished);
 
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
@@ -30,10 +30,12 @@ class Dispatcher final : public Component {
   std::function<void(Cycle)> on_finished_;
   std::unique_ptr<BlockPlacement> placement_;
   std::vector<int16_t> room_;  ///< By SM.
-  int64_t total_room_ = 0, held_ = 0;
+  int64_t total_room_ = 0, first_wave_ = 0;
   uint64_t blocks_ = 0, dispatched_ = 0, finished_ = 0, drained_ = 0;
   Tick interval_;
   Tick can_dispatch_ = 0;
+  Port returns_;
+  Cycle flushed_ = 0;
 };
 
 }  // namespace warpsim::timing

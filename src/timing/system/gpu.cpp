@@ -1,12 +1,8 @@
 #include "timing/system/gpu.hpp"
 
 namespace warpsim::timing {
-namespace {
 
-/// The part of a command's fixed cost that comes at its end, while the host is told.
-constexpr Cycle kReportCycles = Engine::kLongestWindow;
-
-}  // namespace
+static_assert(Layout::kReportCycles >= Engine::kLongestWindow);
 
 Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
     : layout_(profile, device),
@@ -42,7 +38,7 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
     link(Tier::first_l2, Tier::second_l2, {layout_.far.out, layout_.far.out});
 }
 
-void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + kReportCycles, std::move(done_)); }
+void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + Layout::kReportCycles, std::move(done_)); }
 
 void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   kernel_ = std::move(kernel);
@@ -51,7 +47,8 @@ void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
   if (is_new) next_code_line_ += program->code_lines;
   kernel_.first_code_line = code->second;
-  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - kReportCycles,
+  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - layout_.final_flush -
+                           Layout::kReportCycles,
                 .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
 }

@@ -110,6 +110,25 @@ void measure_code(float* out) {
   long_code<kInstructions><<<1, 128>>>(out, 1, 262144 / kInstructions);
 }
 
+// Warp 0 chases through L1 hits, and one other warp through lines that are not cached. The launch
+// is as long as the first's chase unless hits wait behind misses.
+__global__ void hits_beside_misses(unsigned* data, unsigned missing_warp, int misses) {
+  unsigned value = 0;
+  if (threadIdx.x == 0) {
+    for (int step = 0; step < 4096; ++step) value = __ldca(data + value);
+  } else if (threadIdx.x == missing_warp * 32) {
+    for (int step = 1; step <= misses; ++step) value = __ldca(data + step * 1056 + value);
+  }
+  if (value != 0) *data = value;
+}
+
+// Every thread reads the table in order, through operands that the whole warp shares.
+__global__ void uniform_constants(unsigned* out, unsigned words) {
+  unsigned sum = threadIdx.x;
+  for (unsigned i = 0; i < words; ++i) sum = sum * 3 + table[i];
+  out[threadIdx.x] = sum;
+}
+
 template <int kLoads, bool kStores>
 __global__ void brief(unsigned* data) {
   unsigned value = 0;
@@ -174,6 +193,18 @@ int main() {
   measure_code<16384>(reals);
 
   const int sms = sm_count();
+  probe("hits.alone", 4096);
+  hits_beside_misses<<<1, 256>>>(data, 1, 0);
+  for (const size_t warp : {1, 2, 4}) {
+    probe("hits.misses_in_warp"s + warp, 4096);
+    hits_beside_misses<<<1, 256>>>(data, warp, 128);
+  }
+  for (const size_t kib : {1, 4, 32}) {
+    probe("constant.uniform.KiB"s + kib, kib * 256);
+    uniform_constants<<<1, 32>>>(data, kib * 256);
+    probe("constant.uniform.all_sms.KiB"s + kib, kib * 256);
+    uniform_constants<<<sms, 256>>>(data, kib * 256);
+  }
   for (const size_t blocks : {1, sms, 8 * sms}) {
     const std::string grid = blocks == 1 ? "one_block" : blocks == sms ? "all_sms" : "full";
     probe("brief.nothing." + grid, 1);
