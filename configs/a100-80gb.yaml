@@ -4,6 +4,7 @@
 version: 1
 extends: a100
 description: A100 SXM4 80GB
+validation: published latency and bandwidth curves only
 
 clock:
   dram: 1593MHz                    # estimate: the nominal 2039 GB/s over 5120 bits

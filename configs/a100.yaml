@@ -10,11 +10,12 @@
 #   h100        measured on an H100 (see h100.yaml), and assumed to hold here
 version: 1
 description: A100 SXM4 40GB
+validation: x
 architecture: 80                   # specs
 
 clock:
   core: 1410MHz                    # specs
-  l2: 1215MHz                      # estimate, from benches' L2 bandwidth
+  l2: 1215MHz                      # estimate: the memory clock
   dram: 1215MHz                    # specs
 
 sm:
@@ -123,7 +124,7 @@ l2:
   merged_reads: 1                  # estimate
   latency: 212                     # benches
   far_latency: 190                 # benches: about 400 once the near partition is exceeded
-  bytes_per_cycle: 64              # whitepaper
+  bytes_per_cycle: 56              # benches: what it sustains of the whitepaper's 64
   far_bytes_per_cycle: 17          # estimate: as on H100, a fifth more than DRAM needs
   pending_requests: 192            # estimate
   atomic_cycles: 3                 # h100

@@ -6,6 +6,7 @@
 version: 1
 extends: p100
 description: GeForce GTX 1080
+validation: none; specifications and published latencies
 architecture: 61                   # specs
 
 clock:

@@ -3,6 +3,7 @@
 version: 1
 extends: gtx1080
 description: GeForce GTX 1080 Ti
+validation: none; specifications and published latencies
 
 clock:
   core: 1582MHz                    # specs

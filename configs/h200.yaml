@@ -4,6 +4,7 @@
 version: 1
 extends: h100
 description: H200 SXM5 141GB
+validation: x
 
 clock:
   dram: 3201MHz                    # measured

@@ -4,11 +4,14 @@
 #   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 6.0
 #   jia         Jia et al., arXiv:1804.06826, on a P100 PCIe
 #   pearson     Carl Pearson's thesis (Illinois, 2018), on a DGX-1
+#   nvbench     NVIDIA/nvbench's recorded copies, on a Quadro GP100
+#   babelstream UoB-HPC's BabelStream results, on a P100 PCIe
 #   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
 #   ramulator   Ramulator 2.1's HBM2 preset: a generic part, not NVIDIA's settings
 #   h100        measured on an H100 (see h100.yaml), and assumed to hold here
 version: 1
 description: P100 SXM2 16GB
+validation: x
 architecture: 60                   # specs
 
 clock:
@@ -137,7 +140,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 160          # estimate
+  controller_latency: 210          # nvbench: a copy by 4,096 threads
   scheduler: fr-fcfs               # estimate
   read_queue: 32                   # estimate
   write_queue: 16                  # estimate
@@ -148,11 +151,11 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 6ns                       # estimate
-  t_ccd_l: 5.5ns                   # ramulator: 4 cycles
+  t_wtr: 14ns                      # as on V100
+  t_ccd_l: 7ns                     # babelstream
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
-  t_rfc: 260ns                     # ramulator
+  t_rfc: 350ns                     # babelstream: with t_ccd_l, holds streams to 75% of peak
 
 launch:
   latency: 3000                    # estimate

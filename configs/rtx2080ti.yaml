@@ -4,6 +4,7 @@
 version: 1
 extends: v100
 description: GeForce RTX 2080 Ti
+validation: none; specifications and published latencies
 architecture: 75                   # mt4g
 
 clock:

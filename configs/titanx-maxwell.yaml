@@ -4,6 +4,7 @@
 version: 1
 extends: gtx1080
 description: GeForce GTX Titan X (Maxwell)
+validation: none; specifications only
 architecture: 52                   # specs
 
 clock:

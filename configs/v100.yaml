@@ -11,6 +11,7 @@
 #   h100        measured on an H100 (see h100.yaml), and assumed to hold here
 version: 1
 description: V100 SXM2 16GB
+validation: x
 architecture: 70                   # specs
 
 clock:
@@ -142,7 +143,7 @@ dram:
   controller_latency: 168          # benches: makes a pointer chase through DRAM take 433 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
-  write_queue: 64                  # estimate
+  write_queue: 24                  # benches: with t_wtr, holds a triad to 90% of peak
   t_cl: 14ns                       # ramulator
   t_cwl: 5ns                       # estimate
   t_rcd: 14ns                      # ramulator
@@ -150,7 +151,7 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 14ns                      # benches: holds a triad to 88% of peak
+  t_wtr: 17ns                      # benches
   t_ccd_l: 4ns                     # ramulator: 4 cycles
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator

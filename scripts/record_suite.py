@@ -1,18 +1,19 @@
 #!/usr/bin/env python3
-"""Measures the validation suite on this machine's first GPU, which must be Volta or newer.
+"""Measures the validation suite on this machine's first GPU.
 
-Needs nvcc and Nsight Compute's ncu, with permission to read the performance counters.
+Needs nvcc, and permission to read the performance counters: through Nsight Compute's ncu from Volta
+on, and through CUDA 12's nvprof before that.
 """
 
 import argparse
 import csv
 import os
 import random
-import statistics
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from profilers import Nsight, Nvprof, Profiler, Row, median_cycles, run
 
 ROOT = Path(__file__).resolve().parents[1]
 HARDWARE = ROOT / "tests/hardware"
@@ -21,40 +22,6 @@ SOURCES = HARDWARE / "suite"
 REFERENCE = HARDWARE / "h100/suite.csv"
 TEST_SET_SEED = 20270102
 EMPTY_KERNEL = "empty"
-
-CYCLES = "gpc__cycles_elapsed.max"
-STALLS = """long_scoreboard short_scoreboard wait math_pipe_throttle mio_throttle lg_throttle
-    tex_throttle barrier branch_resolving no_instruction not_selected dispatch_stall membar imc_miss
-    drain""".split()
-COUNTERS = {
-    "warp_instructions": "smsp__inst_executed.sum",
-    "registers": "launch__registers_per_thread",
-    "l1_sectors": "l1tex__t_sectors.sum",
-    "l2_sectors": "lts__t_sectors_srcunit_tex.sum",
-    "dram_read_bytes": "dram__bytes_read.sum",
-    "dram_write_bytes": "dram__bytes_write.sum",
-    "occupancy_percent": "sm__warps_active.avg.pct_of_peak_sustained_active",
-    "local_loads": "smsp__inst_executed_op_local_ld.sum",
-    "local_stores": "smsp__inst_executed_op_local_st.sum",
-} | {
-    # Stalled warp cycles per instruction issued.
-    f"stall_{reason.removesuffix('_stall')}": (
-        f"smsp__average_warps_issue_stalled_{reason}_per_issue_active.ratio"
-    )
-    for reason in STALLS
-}
-
-Row = dict[str, str]
-
-
-def run(*command: str | Path) -> str:
-    try:
-        result = subprocess.run(command, capture_output=True, text=True)
-    except FileNotFoundError:
-        sys.exit(f"{command[0]} was not found")
-    if result.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout
 
 
 def run_checked(*command: str | Path) -> None:
@@ -65,6 +32,7 @@ def run_checked(*command: str | Path) -> None:
 
 
 def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
+    """An `arch` such as compute_90 leaves out the machine code, and keeps only the PTX."""
     source = folder / f"{program}.cu"
     executable = ROOT / "build" / folder.name / arch / program
     changed = max(path.stat().st_mtime for path in [source, *folder.glob("*.hpp")])
@@ -84,6 +52,10 @@ def card_architecture() -> str:
     return "sm_" + capability.strip().replace(".", "")
 
 
+def commit_of_checkout() -> str:
+    return run("git", "-C", ROOT, "log", "-1", "--format=%h", "--", "src", "configs").strip()
+
+
 def read_rows(path: Path) -> list[Row]:
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
@@ -97,51 +69,21 @@ def write_rows(path: Path, rows: list[Row]) -> None:
         writer.writerows(rows)
 
 
-def profile(executable: Path, metrics: list[str]) -> list[Row]:
-    """Returns a row of ncu's for each launch."""
-    options = "--clock-control none --cache-control all --csv --page raw --print-units base"
-    output = run(
-        "ncu",
-        *options.split(),
-        "--print-kernel-base=function",
-        f"--metrics={','.join(metrics)}",
-        executable,
-    )
-    _units, *launches = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
-    return launches
-
-
-def extent(text: str) -> str:
-    return text.strip("()").replace(", ", "x")
-
-
-def median_cycles(executable: Path) -> list[int]:
-    """Replaying a kernel for other counters disturbs its cycles, so they have passes of their own."""
-    timings = zip(*(profile(executable, [CYCLES]) for _ in range(3)), strict=True)
+def measure(profiler: Profiler, executable: Path, arch: str) -> list[Row]:
+    launches = zip(median_cycles(profiler, executable), profiler.counters(executable), strict=True)
     return [
-        round(statistics.median(float(each[CYCLES].replace(",", "")) for each in launch))
-        for launch in timings
-    ]
-
-
-def measure(executable: Path, arch: str) -> list[Row]:
-    cycles = median_cycles(executable)
-    rows = []
-    for index, launch in enumerate(profile(executable, list(COUNTERS.values()))):
-        row = {
+        {
             "program": executable.name,
             "launch": str(index + 1),
-            "kernel": launch["Kernel Name"].split("::")[-1],
+            "kernel": "",
             "set": "",
             "arch": arch,
-            "grid": extent(launch["Grid Size"]),
-            "block": extent(launch["Block Size"]),
-            "cycles": str(cycles[index]),
         }
-        rows.append(
-            row | {name: launch[metric].replace(",", "") for name, metric in COUNTERS.items()}
-        )
-    return [row for row in rows if not row["kernel"].startswith("setup_")]
+        | {"cycles": str(cycles)}
+        | counters
+        for index, (cycles, counters) in enumerate(launches)
+        if not counters["kernel"].startswith("setup_")
+    ]
 
 
 def draw_test_set(rows: list[Row]) -> set[str]:
@@ -162,15 +104,20 @@ def main() -> None:
         action="store_true",
         help="draw a new test set, which is sound only before any calibration",
     )
+    parser.add_argument("--sms", type=int, help="the card's SMs, which nvprof does not report")
+    programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
+    parser.add_argument("--only", nargs="+", choices=programs, default=programs, metavar="PROGRAM")
     options = parser.parse_args()
     arch = options.arch or card_architecture()
+    if int(arch.removeprefix("sm_")) < 70 and not options.sms:
+        parser.error(f"{arch} is measured with nvprof, so give --sms")
+    profiler = Nvprof(options.sms) if options.sms else Nsight()
 
-    programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
     rows = []
-    for executable in build_all(programs, arch):
+    for executable in build_all(options.only, arch):
         print(executable.name, flush=True)
         run_checked(executable)
-        rows += measure(executable, arch)
+        rows += measure(profiler, executable, arch)
 
     if options.draw_test_set:
         test_set = draw_test_set(rows)

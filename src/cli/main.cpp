@@ -144,14 +144,15 @@ int sweep(const Arguments& arguments) {
 }
 
 int list_gpus(const Arguments& /*arguments*/) {
-  constexpr std::string_view kRow = "{:<16}{:>5}{:>5}{:>10}{:>9}{:>11}  {}\n";
-  fmt::print(kRow, "Name", "Arch", "SMs", "Clock", "L2", "DRAM", "Card");
+  constexpr std::string_view kRow = "{:<16}{:>5}{:>5}{:>10}{:>9}{:>11}  {:<31}{}\n";
+  fmt::print(kRow, "Name", "Arch", "SMs", "Clock", "L2", "DRAM", "Card", "Validation");
   for (const std::string& name : profiles().names()) {
     const config::Profile gpu = profiles().load(name);
     fmt::print(kRow, name, gpu.architecture, gpu.sm.count,
                config::format_quantity(gpu.clock.core, config::Unit::hertz),
                readable_bytes(gpu.l2.size),
-               fmt::format("{:.0f} GB/s", gpu.peak_dram_bandwidth() / 1e9), gpu.description);
+               fmt::format("{:.0f} GB/s", gpu.peak_dram_bandwidth() / 1e9), gpu.description,
+               gpu.validation);
   }
   return 0;
 }

@@ -11,6 +11,7 @@ namespace warpsim::config {
 struct Profile {
   std::string name;
   std::string description;
+  std::string validation;
   int64_t architecture = 0;
 
   struct Clocks {

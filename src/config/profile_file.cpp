@@ -52,7 +52,8 @@ class Loader {
     }
     read(locate(name_or_file, {}), 0);
     for (const Key& key : schema()) {
-      if (!given_.contains(&key) && key.name != "name" && key.name != "description") {
+      if (!given_.contains(&key) && key.name != "name" && key.name != "description" &&
+          key.name != "validation") {
         fail("{}: '{}' is missing; give it, or start from another profile with 'extends: a100'",
              name_or_file, key.name);
       }
@@ -81,6 +82,7 @@ class Loader {
            depth + 1);
     }
     profile_.name = file.stem();
+    profile_.validation = "none";
     KeySet in_this_file;
     read_section(root, "", in_this_file);
     given_.merge(in_this_file);

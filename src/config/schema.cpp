@@ -23,6 +23,7 @@ const std::vector<Key>& schema() {
   static const std::vector<Key> keys = {
     {KEY(name), "Name shown in results"},
     {KEY(description), "The card, in a few words"},
+    {KEY(validation), "What the profile has been compared with; `extends` does not pass it on"},
     {KEY(architecture), "Compute capability times ten; selects the instruction set", count, 50, 90},
 
     {KEY(clock.core), "Clock of the SMs and the crossbar", hertz, 100 * kMHz, 10000 * kMHz},

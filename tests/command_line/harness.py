@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 WARPSIM = os.environ.get("WARPSIM", str(ROOT / "build/bin/warpsim"))
 GPUS = ["p100", "v100", "a100", "h100"]
+ALL_GPUS = [*GPUS, "a100-80gb", "h200", "gtx1080", "gtx1080ti", "titanx-maxwell", "rtx2080ti"]
 
 needs_nvcc = unittest.skipUnless(shutil.which("nvcc"), "nvcc is not on PATH")
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "../shared is absent")

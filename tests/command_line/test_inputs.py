@@ -3,7 +3,7 @@
 import csv
 import struct
 
-from harness import GPUS, ROOT, Case, example
+from harness import ALL_GPUS, GPUS, ROOT, Case, example
 
 PTX = example("daxpy").with_suffix(".ptx")
 
@@ -20,12 +20,20 @@ launches:
 
 class Profiles(Case):
     def test_gpus_lists_every_profile(self):
-        self.assertEqual(
-            sorted(line.split()[0] for line in self.warpsim("gpus").splitlines()[1:]), sorted(GPUS)
-        )
+        rows = {line.split()[0]: line for line in self.warpsim("gpus").splitlines()[1:]}
+        self.assertEqual(sorted(rows), sorted(ALL_GPUS))
+        self.assertRegex(rows["h100"], r"cycles within \d+% on \d+ measured kernels")
+
+    def test_a_profile_does_not_inherit_its_base_s_validation(self):
+        own = self.write("own.yaml", "extends: h100\n")
+        self.assertRegex(self.warpsim("config", own), r"validation: none")
+
+    def test_the_other_profiles_run_an_example(self):
+        for gpu in sorted(set(ALL_GPUS) - set(GPUS)):
+            self.assertIn("as expected", self.warpsim("run", example("daxpy"), "--gpu", gpu))
 
     def test_every_built_in_value_says_where_it_comes_from(self):
-        for gpu in GPUS:
+        for gpu in ALL_GPUS:
             for line in (ROOT / "configs" / f"{gpu}.yaml").read_text().splitlines():
                 self.assertTrue(not line.startswith("  ") or " # " in line, line)
 

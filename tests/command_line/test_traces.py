@@ -112,3 +112,10 @@ class Traces(Case):
             [(k["name"], k["ptx_warp_instructions"], k["l1"]["sectors"]) for k in kernels],
             [("reduce", 5952, 2112)],
         )
+
+    def test_version_2_files_still_open(self):
+        kernels = self.results(ROOT / "tests/fixtures/version2.wtrace", "--launches=2-4")["kernels"]
+        self.assertEqual(
+            [(k["name"], k["ptx_warp_instructions"], k["l1"]["sectors"]) for k in kernels],
+            [("chase", 2344, 2117), ("link_lines", 2432, 4096), ("chase", 6754, 6149)],
+        )

@@ -1,6 +1,7 @@
-// Kernels written to the methods of RRZE-HPC/gpu-benches, whose results are published for cards
-// that we cannot measure. Each argument is a point, "KIND:A:B". For each, it prints the units of
-// work of its last launch, which an empty one follows.
+// Kernels written to the methods of RRZE-HPC/gpu-benches, BabelStream and NVBench, whose results
+// are published for cards that we cannot measure. Each argument is a point, "KIND:A:B". Its last
+// two launches are followed by a marker, and it prints how much more work the second does. The
+// difference of their cycles leaves out the start, as the sources' long runs do.
 #include <algorithm>
 #include <cstdio>
 #include <numeric>
@@ -36,7 +37,7 @@ __global__ void chase(void** start, int loads) {
   if (node == nullptr) *start = nullptr;
 }
 
-// The L1 is emptied between launches, so a chain that might fit in it is followed for many laps.
+// The L1 is emptied between launches, so a chain that might fit in it gets a lap to fill it.
 double latency(size_t kib, int node_bytes) {
   const int words = node_bytes / 8;
   std::vector<unsigned> order(kib * 1024 / node_bytes);
@@ -49,8 +50,11 @@ double latency(size_t kib, int node_bytes) {
   cudaMemcpy(arena, nodes.data(), nodes.size() * 8, cudaMemcpyHostToDevice);
   cudaMemcpy(device_order, order.data(), order.size() * 4, cudaMemcpyHostToDevice);
   touch_nodes<<<1, 1024>>>(at<void*>(0), device_order, order.size(), words);
-  const int loads = kib <= 256 ? 200000 : std::min<size_t>(order.size(), 20000);
-  chase<<<1, 1>>>(at<void*>(0) + size_t{order[0]} * words, loads);
+  const bool might_fit = kib <= 512;
+  const int first_lap = might_fit ? order.size() : 0;
+  const int loads = std::min<size_t>(might_fit ? 20000 : order.size(), 20000);
+  for (const int more : {0, loads})
+    chase<<<1, 1>>>(at<void*>(0) + size_t{order[0]} * words, first_lap + more);
   return loads;
 }
 
@@ -69,42 +73,65 @@ __global__ void stream_once(double* out, const double* __restrict__ in, size_t c
 template <int kInputs, bool kStores>
 double stream(int block, int blocks_per_sm) {
   static size_t offset = 0;
-  const size_t count = kStreamBytes / 8 / (kInputs + kStores);
   const auto kernel = stream_once<kInputs, kStores>;
-  const auto launch = [&](int threads, int shared) {
+  const auto launch = [&](size_t bytes, int threads, int shared) {
+    const size_t count = bytes / 8 / (kInputs + kStores);
+    offset = offset + bytes > kArenaBytes ? 0 : offset;
     kernel<<<count / threads + 1, threads, shared>>>(at<double>(offset) + kInputs * count,
                                                      at<double>(offset), count);
-    offset = (offset + kStreamBytes) % (kArenaBytes / kStreamBytes * kStreamBytes);
+    offset += bytes;
   };
-  for (const bool is_first = offset == 0; is_first && offset <= card.l2CacheSize;) launch(1024, 0);
-  const int shared = card.sharedMemPerMultiprocessor / (blocks_per_sm + 1) + 1024;
+  if (offset == 0) launch(size_t{2} * card.l2CacheSize, 1024, 0);
+  const int shared =
+      blocks_per_sm == 0 ? 0 : card.sharedMemPerMultiprocessor / (blocks_per_sm + 1) + 1024;
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared);
-  launch(block, shared);
-  return kStreamBytes;
+  launch(kStreamBytes / 4, block, shared);
+  launch(kStreamBytes, block, shared);
+  return kStreamBytes * 3 / 4;
 }
 
-__global__ void read_shared_set(const double* data, double* out, int count, int passes) {
+__global__ void copy_in_strides(const int* in, int* out, size_t count) {
+  for (size_t i = thread_number(); i < count; i += size_t{gridDim.x} * blockDim.x) out[i] = in[i];
+}
+
+double strided_copy(int block, int grid) {
+  constexpr size_t kCount = 1 << 21;
+  for (const size_t part : {0, 1, 2})
+    copy_in_strides<<<grid, block>>>(at<int>(part << 26), at<int>((part + 4) << 26),
+                                     kCount << part / 2);
+  return kCount * 8;
+}
+
+template <int kRows>
+__global__ void __launch_bounds__(256, 1)
+    read_shared_set(const double* data, double* out, int passes, int zero) {
   double sum = 0;
-  int i = threadIdx.x;
+#pragma unroll(kRows < 32 ? 32 / kRows : 1)
+  for (int pass = 0; pass < passes; ++pass, data += zero) {
 #pragma unroll 32
-  for (int load = 0; load < passes * (count / 256); ++load) {
-    sum += data[i];
-    i = i + 256 < count ? i + 256 : threadIdx.x;
+    for (int row = 0; row < kRows; ++row) sum += data[256 * row + threadIdx.x];
+    sum *= 1.3;
   }
   if (sum == 123) *out = sum;
 }
 
-// Every SM reads the same buffer.
-double shared_set(size_t kib) {
-  const int count = kib * 128 / 256 * 256;
-  const int passes = std::max<size_t>(1, 4096 / kib);
-  read_shared_set<<<card.multiProcessorCount, 256>>>(at<double>(0), at<double>(0), count, passes);
-  return 8.0 * count * passes * card.multiProcessorCount;
+// Every SM reads the same buffer. As in the source, its size is known to the compiler.
+template <int kKiB, int... kOthers>
+double shared_set(int kib) {
+  if constexpr (sizeof...(kOthers) > 0) {
+    if (kib != kKiB) return shared_set<kOthers...>(kib);
+  }
+  const int passes = std::max(1, 2048 / kKiB);
+  for (const int all : {1, 2, 2 + passes})
+    read_shared_set<kKiB / 2>
+        <<<card.multiProcessorCount, 256>>>(at<double>(0), at<double>(0), all, 0);
+  return kib == kKiB ? 1024.0 * kKiB * passes * card.multiProcessorCount : 0;
 }
 
-__global__ void read_spread_set(const double* data, double* out, int pieces) {
+// The first wave's blocks start part of the way through, as they are staggered in a long run.
+__global__ void read_spread_set(const double* data, double* out, int pieces, int wave) {
   double sum = 0;
-  for (int step = 0; step < 32; ++step) {
+  for (int step = max(0, 31 - 32 * static_cast<int>(blockIdx.x) / wave); step < 32; ++step) {
     const size_t i = 2048 * (size_t{1} * pieces * step + blockIdx.x % pieces) + threadIdx.x;
     sum += data[i] * data[i + 1024];
   }
@@ -114,27 +141,29 @@ __global__ void read_spread_set(const double* data, double* out, int pieces) {
 // Each block reads 512 KiB of the buffer.
 double spread_set(size_t kib) {
   const int pieces = kib / 512;
-  const int blocks = 4 * card.multiProcessorCount;
-  read_spread_set<<<2 * pieces, 1024>>>(at<double>(0), at<double>(0), pieces);
-  read_spread_set<<<blocks, 1024>>>(at<double>(0), at<double>(0), pieces);
+  const int blocks = 2 * card.multiProcessorCount;
+  read_spread_set<<<2 * pieces, 1024>>>(at<double>(0), at<double>(0), pieces, 1);
+  for (const int all : {blocks, 2 * blocks})
+    read_spread_set<<<all, 1024>>>(at<double>(0), at<double>(0), pieces, blocks);
   return blocks * 524288.0;
 }
 
-__global__ void read_strided(const float* data, float* out, int stride, int zero) {
+__global__ void read_strided(const float* data, float* out, int stride, int laps, int zero) {
   const float* own = data + threadIdx.x % 64 * stride;
   float sum = 0;
-  for (int lap = 0; lap < 128; ++lap, own += zero) {
+  for (int lap = 0; lap < laps; ++lap, own += zero) {
     for (int i = 0; i < 32; i += 8) sum += own[i] * own[i + 4];
   }
   if (sum == 123) *out = sum;
 }
 
 double strides(int stride) {
-  read_strided<<<1, 1024>>>(at<float>(0), at<float>(0), stride, 0);
+  for (const int laps : {4, 132})
+    read_strided<<<1, 1024>>>(at<float>(0), at<float>(0), stride, laps, 0);
   return 32 * 128 * 8;
 }
 
-__global__ void nothing() {}
+__global__ void marker() {}
 
 double run_point(const std::string& kind, int a, int b) {
   if (kind == "latency") return latency(a, b);
@@ -143,7 +172,8 @@ double run_point(const std::string& kind, int a, int b) {
   if (kind == "scale") return stream<1, true>(a, b);
   if (kind == "triad3") return stream<2, true>(a, b);
   if (kind == "triad4") return stream<3, true>(a, b);
-  if (kind == "shared_set") return shared_set(a);
+  if (kind == "shared_set") return shared_set<2, 24, 52, 80, 108, 172, 524, 1844>(a);
+  if (kind == "strided_copy") return strided_copy(a, b);
   return kind == "spread_set" ? spread_set(a) : strides(a);
 }
 
@@ -157,7 +187,7 @@ int main(int argc, char** argv) {
     int a = 0, b = 0;
     if (std::sscanf(argv[i], "%15[^:]:%d:%d", kind, &a, &b) < 2) return 2;
     const double units = run_point(kind, a, b);
-    nothing<<<1, 1>>>();
+    marker<<<1, 1>>>();
     std::printf("units %.0f\n", units);
   }
   return cudaDeviceSynchronize() == cudaSuccess ? 0 : 1;

@@ -16,7 +16,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
-from record_suite import HARDWARE, ROOT, Row, read_rows
+from errors import Row
+from record_suite import HARDWARE, ROOT, read_rows
 
 SEED = 20270102
 STRATUM_LIMITS = 20_000, 200_000
@@ -31,12 +32,15 @@ QUOTAS = {
 }
 KERNELS_PER_PROGRAM = {"hkbu": 1, "accelwattch": 2, "rajaperf": 1, "flopbench": 3}
 
-# The card's name and its core clock in MHz. FLOPBench and RAJAPerf do not record theirs.
-FLOPBENCH_CARDS = {"a100": ("A100-SXM4-40GB", 1410), "h100": ("H100 80GB HBM3", 1980)}
+# The card's name and its core clock in MHz. FLOPBench does not record its clocks, but the H100's
+# arithmetic-bound kernels fit the base clock, to which Nsight Compute locks a card by default.
+FLOPBENCH_CARDS = {"a100": ("A100-SXM4-40GB", 1095), "h100": ("H100 80GB HBM3", 1590)}
 HKBU_CARDS = {"p100": ("P100", 1328), "v100": ("V100", 1380)}
+# Not recorded either; this is the boost clock.
 RAJAPERF_MHZ = 1530
 
 MAXIMUM_CYCLES = 500_000
+FLOPBENCH_MAXIMUM_CYCLES = 400_000
 MAXIMUM_BYTES = 200_000_000
 MAXIMUM_WARPS = 500_000
 # HKBU's kernels are all large. The P100 has no other source, so its cap admits twelve.
@@ -62,7 +66,7 @@ def flopbench(reference: Path, gpu: str) -> Iterator[Row]:
         if (
             row["card"] == card
             and not names_a_file
-            and cycles <= MAXIMUM_CYCLES
+            and cycles <= FLOPBENCH_MAXIMUM_CYCLES
             and float(row["dram_bytes"]) <= MAXIMUM_BYTES
             and size(row["grid"]) * math.ceil(size(row["block"]) / 32) <= MAXIMUM_WARPS
         ):

@@ -10,12 +10,14 @@ import re
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 import record_suite as card
-from record_suite import HARDWARE, ROOT, Row
+from profilers import Nsight, Row, median_cycles, run
+from record_suite import HARDWARE, ROOT
 
 SOURCES = HARDWARE / "probes"
 
@@ -25,8 +27,8 @@ def record(output: Path) -> None:
     programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
     rows = []
     for executable in card.build_all(programs, arch, SOURCES):
-        probes = [line.split(",") for line in card.run(executable).splitlines()]
-        for (name, units), cycles in zip(probes, card.median_cycles(executable), strict=True):
+        probes = [line.split(",") for line in run(executable).splitlines()]
+        for (name, units), cycles in zip(probes, median_cycles(Nsight(), executable), strict=True):
             row = {"program": executable.name, "arch": arch, "probe": name, "units": units}
             rows.append(row | {"cycles": str(cycles)})
     card.write_rows(output, rows)
@@ -41,31 +43,35 @@ def simulate(rows: list[Row], options: argparse.Namespace) -> dict[str, int]:
     flags = [f"--gpu={options.gpu}", "--flush-caches", *(f"--set={s}" for s in options.set)]
     flags += [f"--launches={chosen[0]}-{chosen[-1]}", f"--stop-after={chosen[-1]}"]
     with tempfile.NamedTemporaryFile(suffix=".json") as results:
-        output = card.run(options.warpsim, "run", executable, *flags, "--json", results.name)
+        output = run(options.warpsim, "run", executable, *flags, "--json", results.name)
         launches = json.loads(Path(results.name).read_text())["kernels"]
     if not output.startswith("\n".join(f"{r['probe']},{r['units']}" for r in rows[: chosen[-1]])):
         sys.exit(f"the probes of {executable.name} have changed since they were recorded")
     return {rows[k["launch"] - 1]["probe"]: k["cycles"] for k in launches if k["launch"] in chosen}
 
 
-def compare(options: argparse.Namespace) -> None:
+def figures(options: argparse.Namespace) -> Iterator[Row]:
+    """The chosen probes, with `sim_cycles` beside the card's `cycles`."""
     measured = card.read_rows(HARDWARE / options.gpu / "probes.csv")
+    for program in sorted({row["program"] for row in measured}):
+        rows = [row for row in measured if row["program"] == program]
+        simulated = simulate(rows, options)
+        for row in (row for row in rows if row["probe"] in simulated):
+            yield row | {"sim_cycles": str(simulated[row["probe"]])}
+
+
+def compare(options: argparse.Namespace) -> None:
     suite = card.read_rows(HARDWARE / options.gpu / "suite.csv")
     overhead = next(int(row["cycles"]) for row in suite if row["set"] == "overhead")
     print(
         f"Cycles a unit, after the {overhead} of an empty launch; the error is of the whole launch."
     )
     errors = []
-    for program in sorted({row["program"] for row in measured}):
-        rows = [row for row in measured if row["program"] == program]
-        simulated = simulate(rows, options)
-        for row in (row for row in rows if row["probe"] in simulated):
-            theirs, ours = int(row["cycles"]), simulated[row["probe"]]
-            errors.append(ours / theirs - 1)
-            rates = (
-                f"{(cycles - overhead) / int(row['units']):10.4g}" for cycles in (theirs, ours)
-            )
-            print(f"{row['probe']:32}", *rates, f"{errors[-1]:+7.0%}", flush=True)
+    for row in figures(options):
+        theirs, ours = int(row["cycles"]), int(row["sim_cycles"])
+        errors.append(ours / theirs - 1)
+        rates = (f"{(cycles - overhead) / int(row['units']):10.4g}" for cycles in (theirs, ours))
+        print(f"{row['probe']:32}", *rates, f"{errors[-1]:+7.0%}", flush=True)
     print(f"Mean absolute error of {len(errors)}: {statistics.mean(map(abs, errors)):.1%}")
 
 

@@ -7,7 +7,6 @@ with `-cudart shared`. Each is FOLDER/<gpu>/<source>/<program>, and runs in the 
 
 import argparse
 import json
-import math
 import shlex
 import statistics
 import subprocess
@@ -19,8 +18,9 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
-from record_suite import HARDWARE, ROOT, Row, read_rows, run, write_rows
-from validate import MINIMUM_DRAM_BYTES, SHORT_CYCLES
+from errors import SHORT_CYCLES, Row, error, print_launch, short_launches, summarise
+from profilers import run
+from record_suite import HARDWARE, ROOT, read_rows, write_rows
 
 MANIFEST = HARDWARE / "published/manifest.csv"
 LONG_CYCLES = 200_000
@@ -77,36 +77,15 @@ def simulate(row: Row, folder: Path, warpsim: Path, settings: list[str]) -> Row:
     return {name: row[name] for name in kept} | simulated
 
 
-def error(row: Row, figure: str) -> float | None:
-    if not row[figure] or figure == "dram_bytes" and int(row[figure]) < MINIMUM_DRAM_BYTES:
-        return None
-    return int(row[f"sim_{figure}"]) / int(row[figure]) - 1
-
-
-def print_kernel(row: Row) -> None:
-    errors = (error(row, figure) for figure in COMPARED)
-    columns = "".join(f"{'-':>9}" if e is None else f"{e:>+9.1%}" for e in errors)
-    name = f"{row['gpu']} {row['program']}/{row['kernel']}"
-    cycles = f"{int(row['cycles']):>11,}{int(row['sim_cycles']):>11,}"
-    print(f"{name:<50.50}{cycles}{columns}", flush=True)
-
-
 def print_summary(gpu: str, rows: list[Row]) -> None:
-    headings = "kernels", "mean", "90th", "worst", "median"
-    print(f"\n{gpu + ': absolute error, and signed median':<50}", end="")
-    print("".join(f"{heading:>9}" for heading in headings))
-    groups = {
-        "all launches": rows,
-        f"up to {SHORT_CYCLES:,} cycles": [r for r in rows if int(r["cycles"]) <= SHORT_CYCLES],
-        f"over {SHORT_CYCLES:,}": [r for r in rows if int(r["cycles"]) > SHORT_CYCLES],
-        f"over {LONG_CYCLES:,}": [r for r in rows if int(r["cycles"]) > LONG_CYCLES],
-    }
+    groups = {"all launches": rows, f"up to {SHORT_CYCLES:,} cycles": short_launches(rows)}
+    for limit in SHORT_CYCLES, LONG_CYCLES:
+        groups[f"over {limit:,}"] = [row for row in rows if int(row["cycles"]) > limit]
+    print(f"\n{gpu:<38}{'kernels':>9}{'mean':>9}{'90th':>9}{'worst':>9}{'signed median':>15}")
     for title, group in groups.items():
         if signed := [e for row in group if (e := error(row, "cycles")) is not None]:
-            errors = sorted(map(abs, signed))
-            summary = statistics.mean(errors), errors[math.ceil(0.9 * len(errors)) - 1], errors[-1]
-            columns = "".join(f"{e:>9.1%}" for e in summary)
-            print(f"  {title:<48}{len(errors):>9}{columns}{statistics.median(signed):>+9.1%}")
+            columns = "".join(f"{cell:>9}" for cell in summarise(group).cells())
+            print(f"  {title:<36}{columns}{statistics.median(signed):>+15.1%}")
 
 
 def main() -> None:
@@ -150,7 +129,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         for row in pool.map(lambda row: simulate(row, folder, warpsim, options.set), selected):
             rows.append(row)
-            print_kernel(row)
+            print_launch(f"{row['gpu']} {row['program']}/{row['kernel']}", row, list(COMPARED))
     for gpu in dict.fromkeys(row["gpu"] for row in rows):
         print_summary(gpu, [row for row in rows if row["gpu"] == gpu])
     if options.csv:

@@ -240,6 +240,15 @@ TEST_CASE("A miss fetches the aligned bytes around it") {
   CHECK(l2.to_dram().at(0).sectors + 0 == sectors);
 }
 
+TEST_CASE("Only a line's home widens a fetch, so that a far miss counts once") {
+  Slice l2(
+      {"l2.partitions=2", "l2.slices=2", "l2.size=1KiB", "dram.channels=2", "l2.fetch_size=64"});
+  Line far = 0;
+  while (l2.layout.home_slice(far) != 1) ++far;
+  l2.request(0, Kind::read, far, 0b0100);
+  CHECK(l2.probe.sent_to(l2.layout.slice(1)).at(0).sectors + 0 == 0b0100);
+}
+
 TEST_CASE("Reads of one line that wait together are served together") {
   Slice l2({"l2.merged_reads=3"});
   l2.slice.preload(1, 0xF);
@@ -250,7 +259,7 @@ TEST_CASE("Reads of one line that wait together are served together") {
 TEST_CASE("A write holds a slice's input for its header and each sector") {
   Slice l2({"l2.bytes_per_cycle=128"});
   for (int i = 0; i < 3; ++i) l2.request(0, Kind::write, 1, 0xF, ~0U);
-  CHECK(l2.answers() == Cycles{0, 5, 10});
+  CHECK(l2.answers() == Cycles{0, 5, 11});  // Five and a half cycles apart.
 }
 
 TEST_CASE("LRU keeps a line that was used again, and FIFO does not") {
@@ -275,10 +284,13 @@ TEST_CASE("Atomics to one sector follow each other, and floating-point ones more
       l2.request(0, Kind::atomic, 1, 0b0001, std::bit_cast<uint32_t>(work));
     return l2.answers();
   };
-  CHECK(done({1, 0, true}) == Cycles{1, 2});
-  CHECK(done({1, 1, true}) == Cycles{3, 6});
-  CHECK(done({17, 0, false}) == Cycles{17 + 4, 2 * (17 + 4)});
-  CHECK(done({17, 17, false}) == Cycles{17 * 3, 2 * 17 * 3});
+  using enum timing::AtomicWork::Operands;
+  CHECK(done({1, 0, true, parts_of_sectors}) == Cycles{1, 2});
+  CHECK(done({1, 1, true, parts_of_sectors}) == Cycles{3, 6});
+  CHECK(done({16, 0, false, whole_sectors}) == Cycles{16, 32});
+  CHECK(done({16, 0, false, parts_of_sectors}) == Cycles{20, 40});
+  CHECK(done({16, 1, false, sectors_of_doubles}) == Cycles{32, 64});
+  CHECK(done({16, 16, false, parts_of_sectors}) == Cycles{16 * 3, 2 * 16 * 3});
 }
 
 TEST_CASE("Without a DRAM credit, a miss waits and holds up those behind it") {

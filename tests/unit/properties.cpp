@@ -202,6 +202,7 @@ TEST_CASE("Any valid GPU finishes with the same outputs, and its stalls add up")
   const stats::Counters& counters = timed.result.counters;
   CHECK((timed.memory == functional.memory));
   CHECK(counters[ptx_warp_instructions] == functional.result.counters[ptx_warp_instructions]);
+  CHECK(counters[l2_misses] <= counters[l2_sectors]);
   int64_t accounted = counters[issue_cycles];
   for (const stats::CounterInfo& info : stats::kCounters)
     accounted += is_stall(info.counter) ? counters[info.counter] : 0;

@@ -149,7 +149,8 @@ void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_
     const SectorMask missing = request.sectors & ~line.valid;
     if (missing == 0) return answer(request.line, way, waiter, now);
     cache_.wait(way, missing, waiter);
-    fetch.sectors = widened_for_fetch(missing & ~line.pending) & ~(line.valid | line.pending);
+    fetch.sectors = missing & ~line.pending;
+    if (is_home) fetch.sectors = widened_for_fetch(fetch.sectors) & ~(line.valid | line.pending);
     line.pending |= fetch.sectors;
   }
   if (fetch.sectors == 0) return;

@@ -1,0 +1,121 @@
+"""Reads a program's launches and their counters from NVIDIA's profilers."""
+
+import csv
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+Row = dict[str, str]
+
+SECTOR_BYTES = 32
+STALLS = """long_scoreboard short_scoreboard wait math_pipe_throttle mio_throttle lg_throttle
+    tex_throttle barrier branch_resolving no_instruction not_selected dispatch_stall membar imc_miss
+    drain""".split()
+NSIGHT_COUNTERS = {
+    "warp_instructions": "smsp__inst_executed.sum",
+    "registers": "launch__registers_per_thread",
+    "l1_sectors": "l1tex__t_sectors.sum",
+    "l2_sectors": "lts__t_sectors_srcunit_tex.sum",
+    "dram_read_bytes": "dram__bytes_read.sum",
+    "dram_write_bytes": "dram__bytes_write.sum",
+    "occupancy_percent": "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "local_loads": "smsp__inst_executed_op_local_ld.sum",
+    "local_stores": "smsp__inst_executed_op_local_st.sum",
+} | {
+    # Stalled warp cycles per instruction issued.
+    f"stall_{reason.removesuffix('_stall')}": (
+        f"smsp__average_warps_issue_stalled_{reason}_per_issue_active.ratio"
+    )
+    for reason in STALLS
+}
+
+
+def run(*command: str | Path) -> str:
+    try:
+        result = subprocess.run(command, capture_output=True, text=True)
+    except FileNotFoundError:
+        sys.exit(f"{command[0]} was not found")
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+class Nsight:
+    """Nsight Compute, for Volta and newer. It flushes the caches before each launch."""
+
+    def launches(self, executable: Path, metrics: list[str]) -> list[Row]:
+        options = "--clock-control none --cache-control all --csv --page raw --print-units base"
+        options += f" --print-kernel-base=function --metrics={','.join(metrics)}"
+        lines = run("ncu", *options.split(), executable).splitlines()
+        _units, *launches = csv.DictReader(line for line in lines if line.startswith('"'))
+        return launches
+
+    def cycles(self, executable: Path) -> list[float]:
+        metric = "gpc__cycles_elapsed.max"
+        return [float(row[metric].replace(",", "")) for row in self.launches(executable, [metric])]
+
+    def counters(self, executable: Path) -> list[Row]:
+        def extent(text: str) -> str:
+            return text.strip("()").replace(", ", "x")
+
+        return [
+            {
+                "kernel": row["Kernel Name"].split("::")[-1],
+                "grid": extent(row["Grid Size"]),
+                "block": extent(row["Block Size"]),
+            }
+            | {name: row[metric].replace(",", "") for name, metric in NSIGHT_COUNTERS.items()}
+            for row in self.launches(executable, list(NSIGHT_COUNTERS.values()))
+        ]
+
+
+@dataclass
+class Nvprof:
+    """For Maxwell and Pascal. It leaves the caches as the program's earlier work left them."""
+
+    sms: int
+
+    def launches(self, executable: Path, *options: str) -> list[Row]:
+        with tempfile.NamedTemporaryFile(suffix=".csv") as log:
+            run(
+                "nvprof", "--csv", "--print-gpu-trace", "--log-file", log.name, *options, executable
+            )
+            lines = Path(log.name).read_text().splitlines()
+        rows = csv.DictReader(line for line in lines if not line.startswith("=="))
+        named = (row | {"Kernel": row.get("Kernel") or row.get("Name") or ""} for row in rows)
+        # The row of units has no name, and copies and fills are named "[CUDA ...]".
+        return [row for row in named if row["Kernel"] and not row["Kernel"].startswith("[")]
+
+    def cycles(self, executable: Path) -> list[float]:
+        event = "elapsed_cycles_sm"
+        return [
+            float(row[event]) / self.sms for row in self.launches(executable, "--events", event)
+        ]
+
+    def counters(self, executable: Path) -> list[Row]:
+        counted = self.launches(executable, "--metrics", "inst_executed,dram_read_transactions")
+        return [
+            {
+                "kernel": re.split(r"[ :]", re.split(r"[<(]", shape["Kernel"])[0])[-1],
+                "grid": "x".join(shape[f"Grid {axis}"] for axis in "XYZ"),
+                "block": "x".join(shape[f"Block {axis}"] for axis in "XYZ"),
+                "caches": "warm",
+                "warp_instructions": counts["inst_executed"],
+                "registers": shape["Registers Per Thread"],
+                "dram_read_bytes": str(int(counts["dram_read_transactions"]) * SECTOR_BYTES),
+            }
+            for shape, counts in zip(self.launches(executable), counted, strict=True)
+        ]
+
+
+Profiler = Nsight | Nvprof
+
+
+def median_cycles(profiler: Profiler, executable: Path) -> list[int]:
+    """Replaying a kernel for other counters disturbs its cycles, so they have passes of their own."""
+    timings = zip(*(profiler.cycles(executable) for _ in range(3)), strict=True)
+    return [round(statistics.median(launch)) for launch in timings]
