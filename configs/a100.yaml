@@ -142,7 +142,7 @@ dram:
   controller_latency: 216          # benches: makes a pointer chase through DRAM take 573 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
-  write_queue: 64                  # estimate
+  write_queue: 32                  # benches: with t_wtr, holds a triad to 88% of peak
   t_cl: 14ns                       # ramulator
   t_cwl: 5ns                       # estimate
   t_rcd: 14ns                      # ramulator
@@ -150,15 +150,15 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 6ns                       # estimate
+  t_wtr: 14ns                      # benches
   t_ccd_l: 3.2ns                   # ramulator: 4 cycles
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
   t_rfc: 120ns                     # benches: lets reads reach 96% of peak
 
 launch:
-  latency: 3000                    # estimate
-  block_interval: 0.6ns            # h100
+  latency: 2600                    # FLOPBench's duration of an empty kernel
+  block_interval: 0.72ns           # benches: its small kernels with blocks of 128
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

@@ -21,7 +21,7 @@ sm:
 fp32:
   lanes: 128                       # guide
 integer:
-  lanes: 128                       # guide
+  lanes: 64                        # guide: comparisons and shifts
   multiply_lanes: 128              # estimate: of the 16-bit XMAD
 fp64:
   lanes: 4                         # guide
@@ -39,6 +39,7 @@ shared:
   latency: 23                      # jia
 
 l1:
+  caches_global: false             # NVIDIA's Pascal tuning guide
   size: 48KiB                      # guide; it is two arrays of 24 KiB, which are joined here
 
 constant:

@@ -42,7 +42,7 @@ fp32:
   lanes: 64                        # guide
   latency: 6                       # estimate: as on Maxwell
 integer:
-  lanes: 64                        # guide
+  lanes: 32                        # guide: comparisons and shifts
   latency: 6                       # estimate: as on Maxwell
   multiply_lanes: 64               # estimate: of the 16-bit XMAD, three of which make a multiply
   shares_fp32: true                # whitepaper
@@ -85,7 +85,7 @@ l1:
   tags_per_cycle: 4                # estimate
   pending_requests: 256            # estimate
   combined_writes: 0               # estimate
-  caches_global: false             # estimate: Accel-Sim's authors saw this on Pascal GeForce cards
+  caches_global: true              # NVIDIA's Pascal tuning guide
   replacement: lru                 # estimate
 
 icache:
@@ -159,7 +159,7 @@ dram:
 
 launch:
   latency: 3000                    # estimate
-  block_interval: 0.6ns            # h100
+  block_interval: 1.41ns           # as on V100
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

@@ -159,7 +159,7 @@ dram:
 
 launch:
   latency: 3000                    # estimate
-  block_interval: 0.6ns            # h100
+  block_interval: 1.41ns           # 2.15 cycles, from HKBU's launch of 4 million tiny blocks
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

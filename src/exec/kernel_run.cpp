@@ -8,6 +8,8 @@ namespace {
 
 constexpr uint64_t kSliceInstructions = 2048;
 constexpr uint64_t kCountedCyclesPerInstruction = 4;
+/// What other warps get done while a poll goes to L2 and back.
+constexpr int64_t kInstructionsPerPoll = 64;
 
 int64_t time_of(const Warp& warp) {
   return warp.head_start + static_cast<int64_t>(warp.instructions);
@@ -86,7 +88,10 @@ bool KernelRun::give_turn(Warp& warp, Liberty liberty) {
   if (moved && options_.lockstep) unpublished_.push_back(&warp);
   switch (pause) {
     case Pause::idle: idle_.push_back(&warp); return moved;
-    case Pause::yielded: make_ready(warp); return moved;
+    case Pause::yielded:
+      warp.head_start += launch_.program->kernel->polls ? kInstructionsPerPoll : 0;
+      make_ready(warp);
+      return moved;
     case Pause::barrier: arrive(warp); break;
     case Pause::exited: retire(warp); break;
     case Pause::clock:

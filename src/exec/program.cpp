@@ -134,11 +134,18 @@ class ProgramBuilder {
 
   void mark_polling(const ptx::Loop& loop) {
     std::set<uint32_t> written;
+    bool only_loads = true;
     for (uint32_t block = loop.header; block <= loop.last; ++block) {
       for (const ptx::Instruction& instruction : kernel_.instructions_of(kernel_.blocks[block])) {
         instruction.for_each_write([&](uint32_t reg) { written.insert(reg); });
+        only_loads &= instruction.opcode != ptx::Opcode::atom;
       }
     }
+    // What a warp does with a polled value comes a round trip later. Without that turn, each block
+    // of a look-back scan would see the final result of the one before, and timing would chain
+    // them.
+    if (only_loads && loop.last + 1 < program_.blocks.size())
+      program_.blocks[loop.last + 1].takes_turn = true;
     CodeBlock& header = program_.blocks[loop.header];
     header.takes_turn = true;
     header.poll_rank = ranks_.of_back_edge(loop.header);

@@ -84,5 +84,23 @@ TEST_CASE("Stores to a line whose slice is backed up are combined") {
   CHECK(bench.run("k", {1}, {1}, {bench.allocate(4)}).counters[l2_write_sectors] == 8);
 }
 
+TEST_CASE("A look-back scan is not timed as a chain through every block") {
+  // Each block posts 1, adds up its predecessors' until it meets a 2, and then posts 2.
+  Bench bench(kernel_with(R"(
+    mov.u32 %r1, %ctaid.x; mad.wide.u32 %rd1, %r1, 128, %rd0; mov.u64 %rd2, %rd1;
+    st.volatile.global.u32 [%rd1], 1;
+    setp.eq.u32 %p1, %r1, 0; @%p1 bra done;
+    back: sub.u64 %rd2, %rd2, 128;
+    poll: ld.volatile.global.u32 %r2, [%rd2]; setp.eq.u32 %p2, %r2, 0; @%p2 bra poll;
+    setp.eq.u32 %p3, %r2, 1; setp.ne.and.u64 %p3, %rd2, %rd0, %p3; @%p3 bra back;
+    done: st.volatile.global.u32 [%rd1], 2;)"),
+              profile_of("a100", {"l2.partitions=1", "launch.block_interval=0ns"}));
+  constexpr uint32_t kBlocks = 100;
+  const stats::KernelResult result =
+      bench.run("k", {kBlocks}, {1}, {bench.allocate(uint64_t{128} * kBlocks)});
+  // The last block's look-back meets the finished ones half way.
+  CHECK(result.counters[l1_load_sectors] > 10 * int64_t{kBlocks});
+}
+
 }  // namespace
 }  // namespace warpsim::test
