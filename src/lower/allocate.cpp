@@ -10,6 +10,7 @@ namespace {
 /// What goes beyond the live values: pairs and quads must be aligned, and operands from the
 /// constant bank pass through registers.
 constexpr int kWastedRegisters = 3;
+constexpr int kFewestWithAbi = 24;
 
 /// Each value goes to the bank that the values read together with it use least.
 void choose_banks(Ir& ir) {
@@ -43,7 +44,26 @@ void choose_banks(Ir& ir) {
 void allocate_registers(Ir& ir) {
   const int used = peak_pressure(ir, LiveSets(ir)) + kWastedRegisters +
                    (ir.profile.architecture >= 70 ? kReservedRegisters : 1);
-  ir.program.registers = std::min(used, ir.register_budget);
+  // A call to the driver's functions, such as printf, follows the ABI.
+  const bool calls_driver = std::ranges::any_of(
+      ir.kernel.instructions,
+      [](const ptx::Instruction& i) { return i.builtin != ptx::Builtin::none; });
+  ir.program.registers =
+      std::min(std::max(used, calls_driver ? kFewestWithAbi : 0), ir.register_budget);
+  if (knob("DUMP", 0)) {
+    int f = 0, d = 0, dv = 0, call = 0, n = 0, ld = 0;
+    for (auto& r : ir.regions)
+      for (auto& i : r.code) {
+        ++n;
+        ld += i.loads_from_outside_sm();
+        if (!i.slow_code.empty()) (ptx::bits_of(i.origin->type()) == 64 ? d : f)++;
+        dv += i.mnemonic == "IMAD.HI";
+        call += i.origin->opcode == ptx::Opcode::call;
+      }
+    fprintf(stderr, "F %d %d %d %d %d %d %d %d %d %d %d\n", ir.program.registers,
+            ir.needed_registers, used, ir.register_budget, ir.register_limit(), f, d, dv, call, n,
+            ld);
+  }
   choose_banks(ir);
 }
 

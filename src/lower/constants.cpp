@@ -5,52 +5,34 @@
 #include "lower/selector.hpp"
 
 namespace warpsim::lower {
-namespace {
 
 using ptx::Opcode;
-
-/// The instruction that a constant comes from, behind any copies of it.
-const ptx::Instruction& source_of(const ptx::Operand& constant, const Ir& ir) {
-  const ptx::Instruction* writer = ir.uses[constant.id].writer;
-  while (writer->opcode != Opcode::ld && !writer->src.empty() && writer->src[0].is_reg())
-    writer = ir.uses[writer->src[0].id].writer;
-  return *writer;
-}
-
-/// What a constant operand stands for, if it is a literal.
-const ptx::Operand* literal_of(const ptx::Operand& constant, const Ir& ir) {
-  if (!constant.is_reg()) return constant.is_literal() ? &constant : nullptr;
-  const ptx::Instruction& source = source_of(constant, ir);
-  return source.opcode == Opcode::mov && source.src[0].is_literal() ? source.src.data() : nullptr;
-}
-
-}  // namespace
-
-/// Hopper's instructions cannot name the constant bank, so each value is loaded before its first
-/// use, which is at `position`.
-void Selector::load_parameters(size_t position) {
-  if (ir_.profile.architecture < 90) return;
-  for (const ptx::Operand& operand : source_->src) {
-    if (!operand.is_reg() || copies_.holder(operand) || literal_of(operand, ir_) != nullptr)
-      continue;
-    if (loaded_.insert(&source_of(operand, ir_)).second)
-      region_.code.insert(region_.code.begin() + static_cast<ptrdiff_t>(position),
-                          ir_.make("ULDC", source_));
-  }
-}
 
 /// An IMAD.WIDE has no room for both an element's size and an array's address. Hopper puts the
 /// address in registers, and earlier chips the size.
 Regs Selector::materialise_array(const ptx::Operand& size, const ptx::Operand& array) {
   if (!size.is_literal() || !array.is_reg() || copies_.holder(array)) return {};
   if (ir_.profile.architecture < 90) return {literal_register(size, 1)};
-  const ptx::Instruction* parameter = &source_of(array, ir_);
-  loaded_.insert(parameter);
-  if (!arrays_.contains(parameter)) {
-    arrays_[parameter] = ir_.add_register(2);
-    region_.code.push_back(ir_.make("LDC.64", source_, {arrays_[parameter]}));
+  return {parameters_.load_pointer(array, *source_, region_.code)};
+}
+
+/// From Volta on, one instruction clears two registers.
+bool Selector::pair_zero() {
+  if (source_->opcode != Opcode::mov || ir_.profile.architecture < 70 || source_->guard.is_reg() ||
+      source_->type() != ptx::Type::f32 || copies_.holder(source_->src[0])) {
+    return false;
   }
-  return {arrays_[parameter]};
+  const ptx::Operand* literal = literal_of(source_->src[0], ir_);
+  if (literal == nullptr || literal->value != 0) return false;
+  if (!single_zero_) {
+    single_zero_ = region_.code.size();
+    return false;
+  }
+  Instruction& first = region_.code[*single_zero_];
+  std::ranges::copy(results(), std::back_inserter(first.writes));
+  first = ir_.make("CS2R", first.origin, first.writes);
+  single_zero_.reset();
+  return true;
 }
 
 Reg Selector::literal_register(const ptx::Operand& operand, int words) {
@@ -81,6 +63,7 @@ Regs Selector::materialise(std::span<const ptx::Operand> operands) {
     } else if (is_hopper && literal != nullptr && literal->kind == ptx::Operand::Kind::float64 &&
                static_cast<uint32_t>(literal->value) != 0) {
       // Earlier chips read such a double from the constant bank.
+      if (std::exchange(uniform_literal_, literal->value) == literal->value) continue;
       const Reg halves = ir_.add_register(0);
       for (int half = 0; half < 2; ++half)
         region_.code.push_back(ir_.make("UMOV", source_, {halves}));

@@ -6,6 +6,19 @@ namespace warpsim::lower {
 
 using ptx::Opcode;
 
+namespace {
+
+/// How many instructions the search for a clash between two values covers.
+constexpr ptrdiff_t kMostLookedAt = 200;
+
+bool reads(const ptx::Instruction& instruction, Reg reg) {
+  bool found = false;
+  instruction.for_each_read([&](Reg read) { found |= read == reg; });
+  return found;
+}
+
+}  // namespace
+
 Copies::Copies(const Ir& ir)
     : ir_(ir),
       free_(ir.kernel.instructions.size()),
@@ -91,12 +104,22 @@ const ptx::Operand* Copies::copied_operand(const ptx::Instruction& instruction) 
       if (type == ptx::Type::f32 && instruction.types[1] == type && instruction.has("sat"))
         return instruction.has_any({"rni", "rzi", "rmi", "rpi"}) ? nullptr : first;
       // The upper half of a sign extension has to be computed.
-      if (type == ptx::Type::s64 && instruction.types[1] == ptx::Type::s32 && !is_constant(*first))
+      if (type == ptx::Type::s64 && instruction.types[1] == ptx::Type::s32 &&
+          !is_constant(*first) && ir_.is_wide(instruction)) {
         return nullptr;
+      }
       const bool resizes = !ptx::is_float(type) && !ptx::is_float(instruction.types[1]) &&
                            instruction.modifiers.empty();
       return resizes ? first : nullptr;
     }
+    // These only pick one half of a register pair.
+    case Opcode::and_:
+      return ptx::bits_of(type) == 64 && ptx::constant_value(first[1], ir_.uses) == UINT32_MAX
+                 ? first
+                 : nullptr;
+    case Opcode::shr:
+      return type == ptx::Type::u64 && ptx::constant_value(first[1], ir_.uses) == 32 ? first
+                                                                                     : nullptr;
     case Opcode::add: {
       const bool only_an_address = reads_as_address_[result] == ir_.uses[result].reads;
       if (!only_an_address || ptx::is_float(type)) return nullptr;
@@ -127,11 +150,47 @@ bool Copies::is_packing(const ptx::Instruction& instruction) const {
          std::ranges::all_of(instruction.src, is_fixed);
 }
 
+/// Whether a variable is still read after the value that is copied into it has been put to use.
+bool Copies::overlaps_old_value(const ptx::Instruction& copy) const {
+  const ptx::Instruction* producer = ir_.uses[copy.src[0].id].writer;
+  bool is_in_use = false;
+  if (producer >= &copy) return false;
+  for (const ptx::Instruction& other :
+       std::span(producer + 1, std::min(&copy - producer - 1, kMostLookedAt))) {
+    is_in_use |= reads(other, copy.src[0].id);
+    if (is_in_use && reads(other, copy.dst[0].id)) return true;
+  }
+  return false;
+}
+
+/// Merges a read of the thread's position with an earlier read of it.
+bool Copies::rereads_special(const ptx::Instruction& instruction) {
+  const bool is_position = instruction.reads(ptx::Special::tid) ||
+                           instruction.reads(ptx::Special::ctaid) ||
+                           instruction.reads(ptx::Special::laneid);
+  if (!is_position || instruction.opcode != Opcode::mov ||
+      ir_.uses[instruction.dst[0].id].writes != 1)
+    return false;
+  const ptx::Instruction*& earlier =
+      special_reads_[{instruction.src[0].id, instruction.src[0].value}];
+  if (earlier == nullptr || !ir_.dominates(ir_.block_of(*earlier), ir_.block_of(instruction)) ||
+      root(earlier->dst[0].id) != earlier->dst[0].id) {
+    earlier = &instruction;
+    return false;
+  }
+  merged_into_[instruction.dst[0].id] = earlier->dst[0].id;
+  return true;
+}
+
 void Copies::consider(const ptx::Instruction& instruction) {
   if (instruction.guard.is_reg() || instruction.dst.empty()) return;
   auto is_free = free_[&instruction - ir_.kernel.instructions.data()];
   if (makes_constant(instruction)) {
     instruction.for_each_write([&](Reg reg) { constant_[reg] = true; });
+    is_free = true;
+    return;
+  }
+  if (rereads_special(instruction)) {
     is_free = true;
     return;
   }
@@ -157,7 +216,8 @@ void Copies::consider(const ptx::Instruction& instruction) {
     upper_half_[instruction.dst[0].id] = upper_half_[source->id];
     is_free = true;
   } else if (instruction.opcode == Opcode::mov && use.writes == 1 && !upper_half(*source) &&
-             (use.reads == 1 || use.writer->opcode != Opcode::mov)) {
+             (use.reads == 1 || use.writer->opcode != Opcode::mov) &&
+             (from == to || ir_.uses[from].writes == 1) && !overlaps_old_value(instruction)) {
     // The copy into a loop's or a join's variable: its producer writes there instead.
     merged_into_[from] = to;
     is_free = true;

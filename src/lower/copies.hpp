@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "lower/ir.hpp"
@@ -20,8 +21,9 @@ class Copies {
   std::optional<Reg> holder(const ptx::Operand& operand) const;
   /// The second register of a 64-bit operand that was put together from two.
   std::optional<Reg> upper_half(const ptx::Operand& operand) const;
-  bool is_address(const ptx::Operand& operand) const {
-    return operand.is_reg() && reads_as_address_[operand.id] > 0;
+  /// How many accesses have it as their address.
+  uint32_t accesses_through(const ptx::Operand& operand) const {
+    return operand.is_reg() ? reads_as_address_[operand.id] : 0;
   }
 
  private:
@@ -32,6 +34,8 @@ class Copies {
   const ptx::Operand* copied_operand(const ptx::Instruction& instruction) const;
   bool is_unpacking(const ptx::Instruction& instruction) const;
   bool is_packing(const ptx::Instruction& instruction) const;
+  bool overlaps_old_value(const ptx::Instruction& copy) const;
+  bool rereads_special(const ptx::Instruction& instruction);
   void consider(const ptx::Instruction& instruction);
   Reg root(Reg reg) const;
 
@@ -39,6 +43,7 @@ class Copies {
   std::vector<bool> free_, constant_;
   std::vector<uint32_t> reads_as_address_;
   std::vector<Reg> merged_into_, upper_half_;
+  std::map<std::pair<uint32_t, int64_t>, const ptx::Instruction*> special_reads_;
 };
 
 }  // namespace warpsim::lower

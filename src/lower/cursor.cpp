@@ -8,6 +8,25 @@ using trace::Item;
 using trace::ItemKind;
 using trace::Word;
 
+namespace {
+
+int most_lanes_with_one_address(Item access) {
+  if (!access) return 0;
+  trace::Addresses addresses;
+  access.expand(addresses);
+  int most = 0;
+  for (LaneMask left = access.lanes(); std::popcount(left) > most;) {
+    const uint64_t address = addresses[std::countr_zero(left)];
+    LaneMask same = 0;
+    for (const int lane : SetBits(left)) same |= LaneMask{addresses[lane] == address} << lane;
+    most = std::max(most, std::popcount(same));
+    left &= ~same;
+  }
+  return most;
+}
+
+}  // namespace
+
 void Cursor::start(const Program& program, const trace::BlockTrace& block, size_t warp) {
   program_ = &program;
   // A short warp has only a tail, and needs no reader.
@@ -19,6 +38,7 @@ void Cursor::start(const Program& program, const trace::BlockTrace& block, size_
   region_ = nullptr;
   ptx_instructions_ = 0;
   latest_ = 0;
+  block_warps_ = block.warps();
   items_.resize(program.most_items);
 }
 
@@ -64,7 +84,24 @@ Cursor::Match Cursor::match(const Region& region) {
   return Match::yes;
 }
 
+/// Of the lanes with one address, one succeeds in each round. That takes so long that the block's
+/// other warps come to compete, and on average half of them win first.
+void Cursor::continue_swap() {
+  const Region* retry = &program_->regions[region_->retry_region];
+  if (region_ != retry) {
+    const int lanes = most_lanes_with_one_address(access(program_->ops[retry[1].first_op]));
+    retries_ = lanes > 1 ? lanes * (block_warps_ + 1) / 2 - 1 : 0;
+  } else {
+    --retries_;
+  }
+  region_ = retries_ > 0 ? retry : retry + 1;
+}
+
 Cursor::Status Cursor::advance() {
+  if (region_ != nullptr && region_->retry_region != 0) [[unlikely]] {
+    continue_swap();
+    return Status::entered;
+  }
   for (;;) {
     if (position_ == end_) {
       region_ = nullptr;

@@ -61,6 +61,7 @@ class Cursor {
     return at != end_ && trace::Item(at).kind() == trace::ItemKind::edges;
   }
   Match match(const Region& region);
+  void continue_swap();
   void load_more();
   [[noreturn]] static void fail_mismatch();
 
@@ -71,7 +72,9 @@ class Cursor {
   uint64_t ptx_instructions_ = 0;
   LaneMask lanes_ = 0;
   uint32_t latest_ = 0, latest_item_ = 0;  ///< The item that was asked for last.
-  bool has_all_ = false;                   ///< Nothing follows `end_`.
+  uint16_t retries_ = 0;  ///< The rounds of a compare-and-swap that have yet to fail.
+  uint8_t block_warps_ = 0;
+  bool has_all_ = false;  ///< Nothing follows `end_`.
   /// Rarely used, so it is kept out of the host cache lines that the rest shares.
   std::unique_ptr<trace::StreamReader> stream_ = std::make_unique<trace::StreamReader>();
   /// How far before `position_` each of the region's items lies; 0 for none.

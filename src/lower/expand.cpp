@@ -50,6 +50,9 @@ Recipe single_recipe(const ptx::Instruction& instruction) {
     case Opcode::min:
     case Opcode::max: return {"FMNMX"};
     case Opcode::div:
+      // A literal's reciprocal is one too.
+      if (exact && instruction.src[1].is_literal())
+        return {"~MOV MOV ~FCHK FFMA FFMA FFMA FFMA FFMA", kSlowSingle};
       if (exact) return {"MUFU ~FCHK FFMA FFMA FFMA FFMA FFMA", kSlowSingle};
       return {instruction.has("ftz") && instruction.has("approx") ? "MUFU FMUL"
                                                                   : "FSETP FMUL ~FMUL MUFU FMUL"};
@@ -60,7 +63,7 @@ Recipe single_recipe(const ptx::Instruction& instruction) {
       return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowSingle}
                    : Recipe{function};
     case Opcode::sin:
-    case Opcode::cos: return {"FMUL MUFU"};
+    case Opcode::cos: return {"MUFU", {}, "FMUL"};
     case Opcode::tanh: return {"MUFU"};
     case Opcode::copysign: return {"LOP3"};
     case Opcode::testp: return {"FSETP"};
@@ -78,7 +81,7 @@ Recipe double_recipe(const ptx::Instruction& instruction) {
     case Opcode::mad:
     case Opcode::fma: return {"DFMA"};
     case Opcode::min:
-    case Opcode::max: return {"DSETP ~MOV ~FSEL ~LOP3 SEL"};
+    case Opcode::max: return {"DSETP ~MOV ~MOV ~MOV ~FSEL ~LOP3 SEL"};
     case Opcode::copysign: return {"LOP3"};
     case Opcode::testp: return {"DSETP"};
     default: break;
@@ -121,19 +124,25 @@ Recipe division_recipe(const ptx::Instruction& instruction, const Ir& ir) {
 
 /// Before Volta, the multiplier is 16 bits wide.
 Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
-  const int bits = ptx::bits_of(instruction.type());
+  const bool is_wide = ir.is_wide(instruction);
+  const int bits =
+      std::min(ptx::bits_of(instruction.type()), is_wide || instruction.has("hi") ? 64 : 32);
   const bool has_imad = ir.profile.architecture >= 70;
   const std::optional<int64_t> factor = ptx::constant_value(instruction.src[1], ir.uses);
   if (bits == 16 || instruction.opcode == Opcode::mul24 || instruction.opcode == Opcode::mad24)
     return {has_imad ? "IMAD" : "XMAD"};
   if (bits == 64 && instruction.has("hi"))
     return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
-  if (bits == 64 && has_imad && factor && *factor == static_cast<uint32_t>(*factor))
-    return {"~IMAD.WIDE IMAD IADD"};
-  if (bits == 64)
+  const int small_factors =
+      bits < 64 ? 2
+                : std::ranges::count_if(std::span(instruction.src).first(2),
+                                        [&](const auto& operand) { return ir.is_small(operand); });
+  if (small_factors == 1) return {"~IMAD.WIDE IMAD IADD"};
+  if (small_factors == 0)
     return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD"
                      : "XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD XMAD ~XMAD ~XMAD ~XMAD IADD3 IADD3"};
-  if (instruction.has("lo")) return {has_imad ? "IMAD" : factor ? "XMAD XMAD" : "XMAD ~XMAD XMAD"};
+  if (!is_wide && !instruction.has("hi"))
+    return {has_imad ? "IMAD" : factor ? "XMAD XMAD" : "XMAD ~XMAD XMAD"};
   if (has_imad) return {instruction.has("hi") ? "IMAD.HI" : "IMAD.WIDE"};
   if (factor && instruction.has("wide") && std::has_single_bit(static_cast<uint64_t>(*factor))) {
     return {"~SHF SHL"};
@@ -142,7 +151,9 @@ Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
 }
 
 Recipe integer_recipe(const ptx::Instruction& instruction, const Ir& ir) {
-  const bool wide = ptx::bits_of(instruction.type()) == 64;
+  const bool counts_bits =
+      instruction.opcode >= Opcode::popc && instruction.opcode <= Opcode::bfind;
+  const bool wide = counts_bits ? ptx::bits_of(instruction.type()) == 64 : ir.is_wide(instruction);
   const auto by_width = [&](std::string_view narrow, std::string_view doubled) {
     return Recipe{wide ? doubled : narrow};
   };
@@ -230,7 +241,7 @@ std::vector<std::string_view> steps_of(std::string_view code, const config::Prof
 
 Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
   const Type type = instruction.type();
-  const bool wide = ptx::bits_of(type) == 64;
+  const bool wide = ir.is_wide(instruction);
   switch (instruction.opcode) {
     case Opcode::set: return comparison_recipe(instruction.types[1], true);
     case Opcode::setp: return comparison_recipe(type, false);

@@ -14,6 +14,14 @@ bool is_plain_integer(const ptx::Instruction& instruction) {
   return !ptx::is_float(instruction.type()) && !instruction.has_any({"cc", "sat", "hi"});
 }
 
+/// Whether it turns a predicate into 1 or 0.
+bool is_flag(const ptx::Instruction& instruction) {
+  const auto is = [&](size_t i, int64_t value) {
+    return instruction.src[i].is_literal() && instruction.src[i].value == value;
+  };
+  return instruction.opcode == Opcode::selp && is(0, 1) && is(1, 0);
+}
+
 }  // namespace
 
 const ptx::Instruction* Selector::producer(const ptx::Operand& operand, bool may_be_shared) const {
@@ -38,7 +46,7 @@ bool Selector::emit_fused(std::string_view code, const ptx::Instruction& first,
 /// An addition takes in a product, a shift or another addition.
 bool Selector::fuse_addition() {
   const std::span<const ptx::Operand> in = source_->src;
-  const bool wide = ptx::bits_of(source_->type()) == 64;
+  const bool wide = ir_.is_wide(*source_);
   const bool has_imad = ir_.profile.architecture >= 70;
   for (size_t side = 0; side < 2; ++side) {
     // Scaling costs nothing extra, so it is worth repeating for each user.
@@ -61,9 +69,13 @@ bool Selector::fuse_addition() {
       } else if (wide && ir_.uses[in[side].id].reads > 2) {
         continue;
       }
-    } else if (!wide && (first->opcode == Opcode::shr || first->opcode == Opcode::shf) &&
-               first->src.back().is_literal() && producer(in[side], false) != nullptr) {
-      code = "LEA.HI";
+    } else if ((first->opcode == Opcode::shr || first->opcode == Opcode::shf) &&
+               first->src.back().is_literal() && (!wide || first->src.back().value > 1) &&
+               producer(in[side], false) != nullptr) {
+      code = wide ? "SHF ~IADD3 LEA.HI.X" : "LEA.HI";
+    } else if (!wide && is_flag(*first) && producer(in[side], false) != nullptr) {
+      // ptxas adds one, and takes the old value back under the predicate.
+      code = results() == holders(in.subspan(1 - side, 1)) ? "IADD MOV MOV" : "IADD MOV";
     }
     if (!code.empty() && emit_fused(code, *first, in.subspan(1 - side, 1))) return true;
   }
@@ -147,12 +159,24 @@ bool Selector::fuse_selection() {
   return false;
 }
 
+/// Hopper's minimum and maximum can add first, and clamp at zero afterwards.
+bool Selector::fuse_extremum() {
+  const std::span<const ptx::Operand> in = source_->src;
+  const ptx::Instruction* first = producer(in[0], false);
+  if (ir_.profile.architecture < 90 || first == nullptr || ptx::bits_of(source_->type()) != 32)
+    return false;
+  const bool clamps = first->opcode == Opcode::min && source_->opcode == Opcode::max &&
+                      ptx::constant_value(in[1], ir_.uses) == 0;
+  return (clamps || first->opcode <= Opcode::sub) && emit_fused("IMNMX", *first, in.subspan(1));
+}
+
 bool Selector::fuse() {
   const Opcode opcode = source_->opcode;
   if (opcode == Opcode::selp) return fuse_selection();
   if (!is_plain_integer(*source_)) return false;
   if (opcode == Opcode::add || opcode == Opcode::sub) return fuse_addition();
   if (opcode == Opcode::setp) return fuse_comparison();
+  if (opcode == Opcode::min || opcode == Opcode::max) return fuse_extremum();
   return is_logic(opcode) && fuse_logic();
 }
 

@@ -21,31 +21,45 @@ class Hoister {
     const std::vector<uint32_t>& entries = ir_.kernel.blocks[loop.header].predecessors;
     if (std::ranges::count_if(entries, [&](uint32_t block) { return !loop.holds(block); }) != 1)
       return;
+    const std::span<IrRegion> body(&ir_.regions[ir_.program.region_at[loop.header]],
+                                   &ir_.regions[ir_.region_of(loop.last)] + 1);
     changing_.clear();
-    for (uint32_t block = loop.header; block <= loop.last; ++block) {
-      for (const Instruction& instruction : ir_.regions[block].code)
+    is_innermost_ = true;
+    for (const IrRegion& region : body) {
+      is_innermost_ &= &loop_of(region) == &loop;
+      for (const Instruction& instruction : region.code)
         changing_.insert(instruction.writes.begin(), instruction.writes.end());
     }
     hoisted_.clear();
     held_.clear();
     held_words_ = 0;
     // Blocks that an iteration may skip could be rare, and keep their code.
-    for (uint32_t block = loop.header, skipped_until = 0; block <= loop.last; ++block) {
-      if (block >= skipped_until) take_invariants(ir_.regions[block].code);
-      for (const uint32_t next : ir_.kernel.blocks[block].successors) {
+    uint32_t skipped_until = 0;
+    for (IrRegion& region : body) {
+      const bool is_own_copy = region.rule.has_fallback && &loop_of(region) == &loop;
+      if (region.rule.members[0].block >= skipped_until && !is_own_copy)
+        take_invariants(region.code);
+      if (region.rule.has_fallback) continue;
+      for (const uint32_t next : ir_.kernel.blocks[region.rule.members.back().block].successors) {
         if (loop.holds(next)) skipped_until = std::max(skipped_until, next);
       }
     }
-    append(ir_.regions[entries.front()].code, hoisted_);
+    append(ir_.regions[ir_.region_of(entries.front())].code, hoisted_);
   }
 
  private:
+  const ptx::Loop& loop_of(const IrRegion& region) const {
+    return ir_.kernel.loops[ir_.kernel.blocks[region.rule.members[0].block].loop];
+  }
+
   bool is_invariant(const Instruction& instruction) const {
+    if (instruction.loads_parameter) return is_innermost_;
     if (instruction.mnemonic == "ULDC") return !instruction.has_effect();
-    // ptxas expands a signed division only after it has moved code.
+    // ptxas expands a signed division so late that only an innermost loop sheds parts of it.
     const ptx::Instruction& origin = *instruction.origin;
     const bool divides = origin.opcode == ptx::Opcode::div || origin.opcode == ptx::Opcode::rem;
-    if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()))) return false;
+    if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()) && !is_innermost_))
+      return false;
     // A literal is cheaper to make again than to keep.
     const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
     return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
@@ -81,6 +95,7 @@ class Hoister {
   boost::unordered_flat_set<Reg> changing_, held_;
   Instructions hoisted_;
   int held_words_ = 0;
+  bool is_innermost_ = false;
 };
 
 }  // namespace
@@ -89,6 +104,12 @@ void hoist_invariants(Ir& ir) {
   Hoister hoister(ir);
   // Inner loops go first, so that their invariants can move on outwards.
   for (size_t loop = ir.kernel.loops.size(); loop-- > 0;) hoister.hoist_from(ir.kernel.loops[loop]);
+}
+
+/// Without its counter, more of a completely unrolled loop is the same each time that it is
+/// reached.
+void hoist_from_unrolled_loops(Ir& ir) {
+  if (ir.has_unrolled_completely) hoist_invariants(ir);
 }
 
 }  // namespace warpsim::lower

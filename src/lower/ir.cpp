@@ -5,6 +5,33 @@
 #include "config/occupancy.hpp"
 
 namespace warpsim::lower {
+namespace {
+
+/// Blocks are in topological order, so one pass will do.
+std::vector<uint32_t> find_dominators(const std::vector<ptx::Block>& blocks) {
+  std::vector<uint32_t> dominator(blocks.size());
+  for (uint32_t block = 1; block < blocks.size(); ++block) {
+    std::optional<uint32_t> common;
+    for (uint32_t from : blocks[block].predecessors) {
+      if (from >= block) continue;
+      uint32_t other = common.value_or(from);
+      while (from != other) from > other ? from = dominator[from] : other = dominator[other];
+      common = from;
+    }
+    dominator[block] = common.value_or(0);
+  }
+  return dominator;
+}
+
+/// Recipes are written as chains, so they hide the temporaries of the real code: a slow path's
+/// subroutine, and the operands and signs that a division keeps.
+int hidden_words(const Instruction& instruction) {
+  if (!instruction.slow_code.empty())
+    return ptx::bits_of(instruction.origin->type()) == 64 ? 14 : 6;
+  return instruction.mnemonic == "IMAD.HI" ? 4 : 0;
+}
+
+}  // namespace
 
 void append(Instructions& code, const Instructions& more) {
   const bool is_closed = !code.empty() && code.back().ends_region();
@@ -16,6 +43,7 @@ Ir::Ir(const ptx::Kernel& ptx, const config::Profile& gpu, int known_registers)
       profile(gpu),
       machine_registers(known_registers),
       uses(ptx::count_uses(ptx)),
+      dominator(find_dominators(ptx.blocks)),
       is_fused(ptx.instructions.size()) {
   for (const ptx::Type type : ptx.registers) {
     add_register(type == ptx::Type::pred ? 0 : (ptx::bits_of(type) + 31) / 32);
@@ -34,6 +62,13 @@ void Ir::index_regions() {
   for (uint32_t index = regions.size(); index-- > 0;) {
     program.region_at[regions[index].rule.members[0].block] = index;
   }
+}
+
+uint32_t Ir::region_of(uint32_t block) const {
+  while (program.region_at[block] == kNoItem) --block;
+  uint32_t index = program.region_at[block];
+  while (regions[index].rule.has_fallback) ++index;
+  return index;
 }
 
 bool Ir::only_exits(uint32_t block) const {
@@ -55,6 +90,22 @@ uint32_t Ir::first_split_block(uint32_t block) const {
     first = kernel.loops[loop].header;
   }
   return first;
+}
+
+bool Ir::dominates(uint32_t block, uint32_t later) const {
+  while (later > block) later = dominator[later];
+  return later == block;
+}
+
+bool Ir::is_small(const ptx::Operand& operand) const {
+  if (const std::optional<int64_t> value = ptx::constant_value(operand, uses))
+    return *value == static_cast<uint32_t>(*value);
+  return operand.is_reg() && upper_half_is_zero[operand.id];
+}
+
+bool Ir::is_wide(const ptx::Instruction& instruction) const {
+  return !instruction.dst.empty() && instruction.dst[0].is_reg() &&
+         register_words[instruction.dst[0].id] == 2;
 }
 
 int Ir::register_limit() const {
@@ -112,10 +163,7 @@ int peak_pressure(const Ir& ir, const Instructions& code, const std::vector<Reg>
       words -= live.erase(reg) > 0 ? ir.register_words[reg] : 0;
     for (const Reg reg : instruction->reads)
       words += live.insert(reg).second ? ir.register_words[reg] : 0;
-    // A slow path is a subroutine, with registers of its own.
-    const bool calls = !instruction->slow_code.empty();
-    const int callee = !calls ? 0 : ptx::bits_of(instruction->origin->type()) == 64 ? 10 : 2;
-    peak = std::max(peak, words + callee);
+    peak = std::max(peak, words + hidden_words(*instruction));
   }
   return peak;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <set>
 
 #include "lower/opcodes.hpp"
 #include "ptx/kernel.hpp"
@@ -23,7 +24,9 @@ struct Instruction {
   Regs writes, reads;
   const ptx::Instruction* origin = nullptr;
   bool is_jump = false;
-  uint16_t iteration = 0;            ///< Which copy of an unrolled loop it belongs to.
+  bool loads_parameter = false;
+  bool retries = false;    ///< A compare-and-swap that lanes with one address take turns at.
+  uint16_t iteration = 0;  ///< Which copy of an unrolled loop it belongs to.
   bool has_stepped_address = false;  ///< Each of those copies has another address.
   /// The mnemonics that a slow_path action guards, separated by spaces.
   std::string_view slow_code;
@@ -67,6 +70,8 @@ struct Ir {
   uint32_t block_of(const ptx::Instruction& instruction) const {
     return kernel.block_of[&instruction - kernel.instructions.data()];
   }
+  /// The region that holds a PTX block, leaving aside unrolled versions.
+  uint32_t region_of(uint32_t block) const;
   /// Whether all that a PTX block does is to end the thread.
   bool only_exits(uint32_t block) const;
   /// Whether a PTX block ends in a branch that lanes may take differently.
@@ -74,6 +79,12 @@ struct Ir {
   /// The first block that may run with some lanes missing because of the branch that ends `block`:
   /// the next, or the header of a loop that the branch leaves.
   uint32_t first_split_block(uint32_t block) const;
+  /// Whether every path to the PTX block `later` goes through `block`.
+  bool dominates(uint32_t block, uint32_t later) const;
+  /// Whether a 64-bit operand is known to fit 32 bits, without a sign.
+  bool is_small(const ptx::Operand& operand) const;
+  /// Whether it has a 64-bit result of which both halves have to be computed.
+  bool is_wide(const ptx::Instruction& instruction) const;
   /// The most registers that the kernel's launch bounds allow a thread.
   int register_limit() const;
 
@@ -83,15 +94,21 @@ struct Ir {
   std::vector<ptx::RegisterUse> uses;
   /// By PTX block: the first block that every path from it comes to.
   std::vector<uint32_t> meeting_point;
+  /// By PTX block: the last block that every path to it goes through.
+  std::vector<uint32_t> dominator;
+  std::vector<bool> upper_half_is_zero, upper_half_is_read;  ///< By PTX register.
   std::vector<bool> is_split;  ///< By PTX block: whether some lanes may be elsewhere.
   std::vector<bool> varies;    ///< By PTX register: whether the lanes of a warp may differ.
   std::vector<bool> is_fused;  ///< By PTX instruction: whether it has absorbed another.
   std::vector<uint8_t> register_words;
+  std::vector<Reg> local_words;  ///< All of local memory, if it is kept in registers.
   std::vector<uint8_t> bank_of;
+  bool has_unrolled_completely = false;
   int needed_registers = 0;  ///< Before scheduling.
   int register_budget = 0;   ///< What scheduling may use.
   /// One per PTX block at first.
   std::vector<IrRegion> regions;
+  std::set<uint32_t> swaps;  ///< The operations that may have to be retried.
   Program program;
 };
 
@@ -114,6 +131,8 @@ int peak_pressure(const Ir& ir, const LiveSets& live);
 
 // The passes, in order, one a file.
 void find_varying_registers(Ir& ir);
+void find_unused_halves(Ir& ir);
+void promote_local_arrays(Ir& ir);
 void select_instructions(Ir& ir);
 void remove_dead_code(Ir& ir);
 void hoist_invariants(Ir& ir);
@@ -121,6 +140,7 @@ void widen_accesses(Ir& ir);
 void simplify_jumps(Ir& ir);
 void form_regions(Ir& ir);
 void unroll_loops(Ir& ir);
+void hoist_from_unrolled_loops(Ir& ir);
 void use_uniform_datapath(Ir& ir);
 void spill_predicates(Ir& ir);
 void sink_computations(Ir& ir);
@@ -130,5 +150,6 @@ void spill_registers(Ir& ir);
 void allocate_registers(Ir& ir);
 void assign_scoreboards(Ir& ir);
 void encode(Ir& ir);
+void add_retry_regions(Ir& ir);
 
 }  // namespace warpsim::lower

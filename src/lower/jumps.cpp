@@ -18,8 +18,18 @@ void copy_exit(Ir& ir, uint32_t target) {
     return last.opcode == ptx::Opcode::bra &&
            ir.kernel.block_of[last.targets[0].instruction] == target;
   };
-  if (sources.empty() || !std::ranges::all_of(sources, can_exit)) return;
+  // The EXIT after a loop is too small a part of its warp's work to be worth a region.
+  const auto ends_loop = [&](uint32_t block) {
+    return ends_in_branch(ir.regions[block].code) &&
+           ir.kernel.blocks[block].successors.front() <= block;
+  };
+  if (std::ranges::none_of(sources, can_exit) || !std::ranges::all_of(sources, [&](uint32_t block) {
+        return can_exit(block) || ends_loop(block);
+      })) {
+    return;
+  }
   for (const uint32_t block : sources) {
+    if (!can_exit(block)) continue;
     Instructions& code = ir.regions[block].code;
     if (ends_in_branch(code)) {
       code.back().mnemonic = "EXIT";

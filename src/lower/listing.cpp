@@ -6,7 +6,11 @@
 namespace warpsim::lower {
 namespace {
 
-std::string describe_rule(const Region& region, const ptx::Kernel& kernel) {
+std::string describe_rule(const Region& region, const Program& program, const ptx::Kernel& kernel) {
+  if (region.members.empty()) {
+    return &region == &program.regions[region.retry_region] ? "a failed compare-and-swap; repeated"
+                                                            : "after the failed rounds";
+  }
   std::vector<std::string> members;
   for (const Region::Member& member : region.members) {
     const ptx::Block& block = kernel.blocks[member.block];
@@ -39,7 +43,7 @@ std::string listing(const Program& program, const ptx::Kernel& kernel) {
                                  kernel.name, program.ops.size(), program.registers);
   for (size_t index = 0; index < program.regions.size(); ++index) {
     const Region& region = program.regions[index];
-    text += fmt::format("region {}: {}\n", index, describe_rule(region, kernel));
+    text += fmt::format("region {}: {}\n", index, describe_rule(region, program, kernel));
     for (uint32_t i = region.first_op; i < region.end_op; ++i) {
       const Op& op = program.ops[i];
       const OpNote& note = program.notes[i];

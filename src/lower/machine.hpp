@@ -113,6 +113,9 @@ struct Region {
   uint32_t first_op = 0, end_op = 0;
   /// Whether to try the next region if this one does not match. It is the same loop, unrolled less.
   bool has_fallback = false;
+  /// Set if it stops at a compare-and-swap. That region holds one failed round and names itself,
+  /// and the one after it has the rest of this region's operations. Neither has members.
+  uint32_t retry_region = 0;
 
   uint32_t items() const {
     uint32_t total = 0;

@@ -68,11 +68,16 @@ class RegionFormer {
     size_t limit = ir_.may_split_warp(head) ? kMostVaryingOps : kMostUniformOps;
     std::array<size_t, kMostArmBlocks + 2> longest_path{};
     size_t total = 0;
+    bool is_nested = false, has_else = false, accesses = false;
     for (uint32_t arm = head + 1; arm < join; ++arm) {
       const Instructions& code = single_[arm].code;
       if (!is_entered_only_from(arm, head) || !flows_on(arm) || !can_predicate(code)) return false;
       if (std::ranges::any_of(code, &Instruction::loads_from_outside_sm)) limit = kMostOpsWithLoad;
       const bool branches = blocks_[arm].successors.size() > 1;
+      is_nested |= branches;
+      has_else |= !branches && arm + 1 < join && blocks_[arm].successors != std::vector{arm + 1} &&
+                  !code.empty();
+      accesses |= std::ranges::count(code, Family::memory, &Instruction::family) > 0;
       const size_t size =
           std::ranges::count(code, false, &Instruction::is_jump) + (branches ? 2 : 0);
       total += size;
@@ -82,6 +87,7 @@ class RegionFormer {
             std::max(longest_path[next - head], longest_path[arm - head] + size);
       }
     }
+    if ((has_else && limit == kMostOpsWithLoad) || (is_nested && accesses)) return false;
     return longest_path[join - head] <= limit && total <= 2 * limit;
   }
 

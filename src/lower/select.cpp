@@ -67,6 +67,9 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
   if (may_split) emit("BSSY");
   emit("BRA", Action::slow_path, results(), chain).slow_code = recipe.slow_code;
   if (may_split) emit("BSYNC");
+  // ptxas keeps no literal across the call.
+  literals_.clear();
+  uniform_literal_.reset();
 }
 
 void Selector::select_arithmetic() {
@@ -77,13 +80,13 @@ void Selector::select_arithmetic() {
              instruction.src.size() != instruction.dst.size() &&
              ptx::bits_of(instruction.type()) == 32) {
     emit("PRMT", results(), sources());
-  } else if (!fuse()) {
+  } else if (!fuse() && !pair_zero()) {
     emit_recipe(recipe_for(instruction, ir_), instruction.src);
   }
-  // A pointer that a loop steps is copied, so that the step need not wait for the load to read it.
-  const bool steps_pointer = instruction.opcode == Opcode::add &&
-                             ptx::bits_of(instruction.type()) == 64 &&
-                             copies_.is_address(instruction.dst[0]) &&
+  // A pointer that a loop steps is copied, so that the step need not wait for its one load to
+  // read it.
+  const bool steps_pointer = instruction.opcode == Opcode::add && ir_.is_wide(instruction) &&
+                             copies_.accesses_through(instruction.dst[0]) == 1 &&
                              instruction.src[1].is_literal() && results() == sources();
   if (steps_pointer && ir_.profile.architecture >= 70) {
     for (int half = 0; half < 2; ++half) emit("MOV", {}, results());
@@ -103,7 +106,14 @@ void Selector::select_control() {
       return;
     case Opcode::nanosleep: emit("NANOSLEEP", Action::sleep, {}, sources()); return;
     case Opcode::bra: emit("BRA"); break;
-    case Opcode::brx: emit("BRX", {}, sources()); break;
+    case Opcode::brx: {
+      // The table of targets is in the constant bank.
+      Regs target = sources();
+      for (const std::string_view step : {"SHL", "LDC", "SHF"})
+        target = emit(step, {ir_.add_register(1)}, target).writes;
+      emit("BRX", {}, target);
+      break;
+    }
     case Opcode::call: emit("CALL", {}, sources()); break;
     case Opcode::ret: emit("RET", {}, sources()); break;
     default: emit("EXIT");
@@ -114,7 +124,6 @@ void Selector::select_control() {
 void Selector::select(const ptx::Instruction& instruction) {
   source_ = &instruction;
   const Opcode opcode = instruction.opcode;
-  const size_t start = region_.code.size();
   if (opcode >= Opcode::bar) {
     select_control();
   } else if (opcode == Opcode::mma || opcode == Opcode::wmma) {
@@ -125,12 +134,11 @@ void Selector::select(const ptx::Instruction& instruction) {
   } else {
     select_arithmetic();
   }
-  load_parameters(start);
 }
 
 void select_instructions(Ir& ir) {
   const Copies copies(ir);
-  std::set<const ptx::Instruction*> loaded;
+  Parameters parameters(ir, copies);
   for (uint32_t block = 0; block < ir.kernel.blocks.size(); ++block) {
     IrRegion& region = ir.regions.emplace_back();
     region.rule.members.push_back({block});
@@ -139,18 +147,12 @@ void select_instructions(Ir& ir) {
       const ptx::Instruction* first = ir.kernel.instructions.data();
       region.code.push_back(ir.make("MOV", first));
       if (ir.profile.architecture >= 80) region.code.push_back(ir.make("ULDC", first));
-      // On Hopper, shared addresses include the block's place in its cluster.
-      const auto is_shared = [](const ptx::Instruction& i) {
-        return i.space == ptx::Space::shared;
-      };
-      if (ir.profile.architecture >= 90 && std::ranges::any_of(ir.kernel.instructions, is_shared)) {
-        for (const std::string_view step : {"S2UR", "UMOV", "ULEA"})
-          region.code.push_back(ir.make(step, first));
-      }
     }
-    Selector selector(ir, copies, region, loaded);
+    Selector selector(ir, copies, region, parameters);
     for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {
+      const size_t start = region.code.size();
       if (!copies.is_free(instruction)) selector.select(instruction);
+      parameters.load_for(instruction, region.code, start);
       region.rule.members[0].items += trace::items_of(instruction);
       region.rule.members[0].ptx_instructions += instruction.synthetic ? 0 : 1;
     }

@@ -7,7 +7,7 @@ namespace warpsim::lower {
 using ptx::Space;
 
 /// Shared memory adds only 32-bit integers. Anything else is read, changed and swapped in. This is
-/// one round of that loop; the load/store unit charges for lanes that collide.
+/// the round in which the last lanes succeed; the cursor adds the rounds before it.
 void Selector::select_compare_and_swap_loop(int bytes) {
   const ptx::Type type = source_->type();
   const auto temporary = [&] { return Regs{ir_.add_register((bytes + 3) / 4)}; };
@@ -22,8 +22,13 @@ void Selector::select_compare_and_swap_loop(int bytes) {
                                                          : "IADD";
   operands.back() = emit(update, temporary(), operands).writes[0];
   const Regs old = results().empty() ? temporary() : results();
-  emit_access("ATOMS", Action::atomic, bytes, old, operands);
-  emit("BRA", {}, emit("ISETP", {ir_.add_register(0)}, old).writes);
+  Instruction& swap = emit_access("ATOMS", Action::atomic, bytes, old, operands);
+  swap.retries = true;
+  swap.op.flags.merges_lanes = true;
+  Regs swapped = old;
+  for (int word = 0; word < (bytes + 3) / 4; ++word)
+    swapped = emit("ISETP", {ir_.add_register(0)}, swapped).writes;
+  emit("BRA", {}, swapped);
   emit("BSYNC");
 }
 

@@ -88,6 +88,20 @@ void Selector::select_tile_transfer() {
   }
 }
 
+/// An operand of `mma` lies in neighbouring registers, as do the results of a vector load. Where
+/// the two orders differ, each register is moved.
+Regs Selector::gather(std::span<const ptx::Operand> vector) {
+  Regs regs = holders(vector);
+  if (source_->opcode != ptx::Opcode::mma || regs.size() != vector.size()) return regs;
+  const ptx::Instruction* load = ir_.uses[vector[0].id].only_writer();
+  if (load == nullptr || !load->accesses_memory() || load->dst.size() < vector.size()) return regs;
+  for (size_t at = 0; at + vector.size() <= load->dst.size(); at += vector.size()) {
+    if (holders(std::span(load->dst).subspan(at, vector.size())) == regs) return regs;
+  }
+  for (Reg& reg : regs) reg = emit("MOV", {ir_.add_register(1)}, {reg}).writes[0];
+  return regs;
+}
+
 void Selector::select_matrix_product() {
   const config::Profile& profile = ir_.profile;
   const std::optional<ptx::MatrixProduct> product = ptx::matrix_product(*source_);
@@ -111,7 +125,7 @@ void Selector::select_matrix_product() {
 
   const std::span<const ptx::Operand> operands = source_->src;
   const auto inputs = [&](const ptx::Fragment& fragment, size_t first) {
-    return holders(
+    return gather(
         operands.subspan(first, is_volta ? fragment.registers : fragment.distinct_registers()));
   };
   const Regs a = inputs(product->a, 0);

@@ -85,6 +85,7 @@ void Selector::select_memory() {
     fence.op.detail = instruction.has("cta") || space == Space::shared ? 0 : 1;
   };
   if (space == Space::frame) return select_call_argument();
+  if (space == Space::local && !ir_.local_words.empty()) return select_promoted_access();
   fence_if(instruction.accesses_memory() && instruction.opcode != Opcode::mbarrier &&
            instruction.has_any({"release", "acq_rel"}));
 

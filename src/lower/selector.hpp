@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "lower/copies.hpp"
+#include "lower/parameters.hpp"
 
 namespace warpsim::lower {
 
@@ -25,9 +25,8 @@ std::vector<std::string_view> steps_of(std::string_view code, const config::Prof
 /// Appends the machine code of PTX instructions to one block's region.
 class Selector {
  public:
-  Selector(Ir& ir, const Copies& copies, IrRegion& region,
-           std::set<const ptx::Instruction*>& loaded)
-      : ir_(ir), copies_(copies), region_(region), loaded_(loaded) {}
+  Selector(Ir& ir, const Copies& copies, IrRegion& region, Parameters& parameters)
+      : ir_(ir), copies_(copies), region_(region), parameters_(parameters) {}
 
   void select(const ptx::Instruction& instruction);
 
@@ -45,7 +44,7 @@ class Selector {
   void select_arithmetic();
   Reg prepare(std::string_view code, const ptx::Operand& operand);
   // constants.cpp
-  void load_parameters(size_t position);
+  bool pair_zero();
   Regs materialise_array(const ptx::Operand& size, const ptx::Operand& array);
   Regs materialise(std::span<const ptx::Operand> operands);
   Reg literal_register(const ptx::Operand& operand, int words);
@@ -55,6 +54,7 @@ class Selector {
   bool fuse_logic();
   bool fuse_comparison();
   bool fuse_selection();
+  bool fuse_extremum();
   bool emit_fused(std::string_view code, const ptx::Instruction& first,
                   std::span<const ptx::Operand> others);
   const ptx::Instruction* producer(const ptx::Operand& operand, bool may_be_shared) const;
@@ -65,21 +65,25 @@ class Selector {
   void select_call_argument();
   Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
                            Regs reads);
+  // local_arrays.cpp
+  void select_promoted_access();
   // select_atomic.cpp
   void select_atomic();
   void select_compare_and_swap_loop(int bytes);
   Regs elect_lane();
   void share_result(Reg total);
   // select_matrix.cpp
+  Regs gather(std::span<const ptx::Operand> vector);
   void select_matrix_product();
   void select_tile_transfer();
 
   Ir& ir_;
   const Copies& copies_;
   IrRegion& region_;
-  std::set<const ptx::Instruction*>& loaded_;  ///< The parameters that earlier blocks have loaded.
-  std::map<int64_t, Reg> literals_;            ///< Those that this block has put in registers.
-  std::map<const ptx::Instruction*, Reg> arrays_;  ///< The same for pointer parameters.
+  Parameters& parameters_;
+  std::map<int64_t, Reg> literals_;         ///< Those that this block has put in registers.
+  std::optional<int64_t> uniform_literal_;  ///< The one that it last put in uniform registers.
+  std::optional<size_t> single_zero_;  ///< Where it cleared a register that has no partner yet.
   std::map<std::pair<uint32_t, std::string_view>, Reg> prepared_;
   const ptx::Instruction* source_ = nullptr;
 };

@@ -4,10 +4,9 @@
 
 #include <bit>
 #include <map>
-#include <set>
 
 #include "base/text.hpp"
-#include "lower/ir.hpp"
+#include "lower/loops.hpp"
 
 namespace warpsim::lower {
 namespace {
@@ -16,55 +15,109 @@ using ptx::Opcode;
 
 // Limits on a loop's weight, as ptxas 12 and 13 have them for every architecture.
 constexpr int kMostWithLongLoads = 50;
-constexpr int kMostWithoutLongLoads = 25;
+constexpr int kMostWithSharedLoads = 26;  ///< Besides those loads.
+constexpr int kMostWithoutLoads = 23;
+constexpr int kMostWithConstantTrips = 56;
 constexpr int kMostPartlyUnrolled = 256;
-constexpr int kMostFullyUnrolled = 512;
+constexpr int kMostFullyUnrolled = 340;
+
+/// A loop's regions, one after the other.
+IrRegion join_regions(std::span<const IrRegion> regions) {
+  IrRegion joined;
+  for (const IrRegion& region : regions) {
+    for (Instruction instruction : region.code) {
+      if (instruction.op.item != kNoItem) instruction.op.item += joined.rule.items();
+      joined.code.push_back(std::move(instruction));
+    }
+    std::ranges::copy(region.rule.members, std::back_inserter(joined.rule.members));
+  }
+  return joined;
+}
 
 class Unroller {
  public:
-  Unroller(Ir& ir, const IrRegion& loop, const std::vector<Reg>& live_in)
-      : ir_(ir), loop_(loop), carried_(live_in.begin(), live_in.end()) {
-    for (const Instruction& instruction : loop.code) {
+  Unroller(Ir& ir, std::span<IrRegion> regions, const LoopCounter& counter,
+           const std::vector<Reg>& live_in)
+      : ir_(ir),
+        regions_(regions),
+        loop_(join_regions(regions)),
+        counter_(counter),
+        carried_(live_in.begin(), live_in.end()),
+        counter_values_(find_counter_values(loop_.code, counter)) {
+    for (const Instruction& instruction : loop_.code) {
       for (const Reg reg : instruction.writes) writers_[reg].push_back(&instruction);
     }
+    find_linear_values();
+    find_values_in_use();
   }
 
-  bool applies() {
-    const uint32_t header = loop_.rule.members.front().block;
-    const ptx::Block& last = ir_.kernel.blocks[loop_.rule.members.back().block];
-    if (loop_.code.empty() || last.loop == ptx::kNone ||
-        std::ranges::find(last.successors, header) == last.successors.end() ||
-        ir_.kernel.loops[last.loop].polls || is_marked_nounroll(header) ||
-        !std::ranges::all_of(loop_.code, can_repeat) || !loop_.code.back().is_jump) {
-      return false;
-    }
-    return find_counter_test();
+  /// What ptxas weighs is the growth of the code, in which the folded counter is a gain.
+  bool unrolls_completely() const {
+    constexpr int kGain = 9, kLeastGrowth = 3;
+    Instructions folded;
+    std::ranges::copy_if(loop_.code, std::back_inserter(folded),
+                         [&](const Instruction& instruction) { return folds(instruction); });
+    const int growth =
+        std::max(weight_of(loop_.code) - 2 * weight_of(folded) - kGain, kLeastGrowth);
+    return counter_.trips && *counter_.trips * growth <= kMostFullyUnrolled;
   }
 
-  /// How many iterations each unrolled version has, largest first.
+  /// Whether its copies can be one region: its only branch is the counter's, and no warp pauses.
+  bool is_straight() const {
+    const auto exits = [&](const IrRegion& region) {
+      return region.rule.members.back().block == counter_.exit_block;
+    };
+    const auto can_repeat = [&](const Instruction& instruction) {
+      const ptx::Instruction& origin = *instruction.origin;
+      if (origin.sync != ptx::SyncRole::none || instruction.ends_region() != instruction.is_jump)
+        return false;
+      return instruction.family != Family::control || origin.opcode == Opcode::bra;
+    };
+    const uint32_t last = loop_.rule.members.back().block;
+    return exits(regions_[0]) && std::ranges::all_of(loop_.code, can_repeat) &&
+           (regions_.size() == 1 ||
+            (regions_.size() == 2 && ir_.kernel.blocks[last].successors.size() == 1));
+  }
+
+  /// How many iterations each partly unrolled version has, largest first.
   std::vector<int> sizes() const {
-    const int weight = this->weight();
-    if (!trips_) {
-      const bool waits = std::ranges::any_of(loop_.code, &Instruction::loads_from_outside_sm);
-      if (weight > (waits ? kMostWithLongLoads : kMostWithoutLongLoads)) return {};
-      return {4, 2};
-    }
-    if (*trips_ * weight <= kMostFullyUnrolled) return {static_cast<int>(*trips_)};
+    const auto count = [&](auto is_counted) {
+      return std::ranges::count_if(loop_.code, is_counted);
+    };
+    if (regions_.size() > 1 || !counter_.tests_after_step) return {};
+    const int weight = weight_of(loop_.code);
     std::vector<int> sizes;
-    for (int size = std::bit_floor<unsigned>(kMostPartlyUnrolled / weight); size > 1; size /= 2)
-      sizes.push_back(size);
-    return sizes;
+    if (counter_.trips) {
+      if (weight > kMostWithConstantTrips) return {};
+      for (int size = std::bit_floor<unsigned>(kMostPartlyUnrolled / weight); size > 1; size /= 2)
+        sizes.push_back(size);
+      return sizes;
+    }
+    const int64_t loads = count([](const Instruction& i) { return i.op.action == Action::load; });
+    const int64_t most = count(&Instruction::loads_from_outside_sm) > 0 ? kMostWithLongLoads
+                         : loads > 0 ? kMostWithSharedLoads + loads
+                                     : kMostWithoutLoads;
+    return weight <= most ? std::vector{4, 2} : sizes;
+  }
+
+  /// Where copies cannot be joined, the loop stays, and only sheds what unrolling would fold.
+  void shed_counter() {
+    for (IrRegion& region : regions_) {
+      std::erase_if(region.code,
+                    [&](const Instruction& instruction) { return folds(instruction); });
+      for (Instruction& instruction : region.code) forget_counter_values(instruction);
+    }
   }
 
   /// What chooses among the versions, once each time that the loop is reached.
   Instructions dispatch() const {
-    if (trips_) return {};
+    if (counter_.trips) return {};
     Instructions code;
     const bool splits = ir_.may_split_warp(loop_.rule.members.back().block);
     for (const std::string_view step :
          words_of(splits ? "IADD ISETP PLOP3 BSSY BRA BSYNC BSSY ISETP BRA BSYNC"
                          : "ISETP BRA ISETP PLOP3 BRA ISETP BRA"))
-      code.push_back(ir_.make(step, test_));
+      code.push_back(ir_.make(step, counter_.test));
     return code;
   }
 
@@ -72,23 +125,22 @@ class Unroller {
     IrRegion result;
     result.rule.has_fallback = true;
     std::map<Reg, Reg> renamed;
+    const bool is_complete = times == counter_.trips;
     std::vector<Need> needs;
-    for (const Instruction& instruction : loop_.code) needs.push_back(need_of(instruction));
-    const std::set<Reg> constants = times == trips_ ? find_constants() : std::set<Reg>();
-    const auto is_constant = [&](Reg reg) { return constants.contains(reg); };
+    for (const Instruction& instruction : loop_.code)
+      needs.push_back(need_of(instruction, is_complete));
     for (int copy = 1; copy <= times; ++copy) {
-      for (size_t i = 0; i < needs.size(); ++i) {
-        Instruction instruction = loop_.code[i];
-        if ((needs[i] == Need::first_copy && copy > 1) ||
-            (needs[i] == Need::last_copy && copy < times) ||
-            std::ranges::any_of(instruction.writes, is_constant) ||
-            (instruction.is_jump && times == trips_)) {
+      // The last copy stops at the exit, which may be in the middle.
+      const IrRegion& part = copy == times ? regions_[0] : loop_;
+      for (size_t i = 0; i < part.code.size(); ++i) {
+        if (needs[i] == Need::no_copy || (needs[i] == Need::first_copy && copy > 1) ||
+            (needs[i] == Need::last_copy && copy < times)) {
           continue;
         }
+        Instruction instruction = loop_.code[i];
         instruction.iteration = copy;
         instruction.has_stepped_address = has_stepped_address(instruction);
-        Regs& reads = instruction.reads;
-        reads.erase(std::remove_if(reads.begin(), reads.end(), is_constant), reads.end());
+        if (is_complete) forget_counter_values(instruction);
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
         for (Reg& reg : instruction.writes) {
           // The last copy leaves its results where the code after the loop expects them.
@@ -99,83 +151,31 @@ class Unroller {
         if (instruction.op.item != kNoItem) instruction.op.item += result.rule.items();
         result.code.push_back(std::move(instruction));
       }
-      std::ranges::copy(loop_.rule.members, std::back_inserter(result.rule.members));
+      std::ranges::copy(part.rule.members, std::back_inserter(result.rule.members));
     }
     return result;
   }
 
  private:
   /// Which copies of the loop's body need an instruction.
-  enum class Need : uint8_t { every_copy, first_copy, last_copy };
+  enum class Need : uint8_t { every_copy, first_copy, last_copy, no_copy };
 
-  static bool can_repeat(const Instruction& instruction) {
-    return instruction.origin->sync == ptx::SyncRole::none &&
-           (instruction.family != Family::control || instruction.origin->opcode == Opcode::bra);
+  /// Whether complete unrolling leaves nothing of it.
+  bool folds(const Instruction& instruction) const {
+    const auto is_known = [&](Reg reg) { return counter_values_.contains(reg); };
+    return std::ranges::any_of(instruction.is_jump ? instruction.reads : instruction.writes,
+                               is_known);
   }
 
-  /// Its size as ptxas judges it: before expansions, and with loads and special functions counting
-  /// double.
-  int weight() const {
-    std::set<const ptx::Instruction*> counted;
-    int loads = 0;
-    for (const Instruction& instruction : loop_.code) {
-      if (!instruction.mnemonic.ends_with("MOV")) counted.insert(instruction.origin);
-      loads += instruction.op.action == Action::load || instruction.mnemonic == "MUFU" ? 1 : 0;
-    }
-    return static_cast<int>(counted.size()) + loads;
+  void forget_counter_values(Instruction& instruction) const {
+    const auto is_known = [&](Reg reg) { return counter_values_.contains(reg); };
+    Regs& reads = instruction.reads;
+    reads.erase(std::remove_if(reads.begin(), reads.end(), is_known), reads.end());
   }
 
   bool has_stepped_address(const Instruction& access) const {
-    if (access.family != Family::memory || access.reads.empty()) return false;
-    const auto writers = writers_of(access.reads[0]);
-    return writers.size() == 1 && (is_step(*writers[0]) || is_stepped_address(*writers[0]));
-  }
-
-  /// What depends on nothing but the counter, and so is a constant in a completely unrolled loop.
-  std::set<Reg> find_constants() const {
-    std::set<Reg> known;
-    for (const Instruction& part : loop_.code) {
-      if (part.origin == test_) known.insert(part.reads.begin(), part.reads.end());
-    }
-    for (const Instruction& instruction : loop_.code) {
-      const auto is_known = [&](Reg reg) { return known.contains(reg); };
-      const auto is_temporary = [&](Reg reg) { return writers_of(reg).size() == 1; };
-      if (!instruction.has_effect() && !instruction.reads.empty() &&
-          std::ranges::all_of(instruction.reads, is_known) &&
-          std::ranges::all_of(instruction.writes, is_temporary)) {
-        known.insert(instruction.writes.begin(), instruction.writes.end());
-      }
-    }
-    return known;
-  }
-
-  /// Known if the counter starts at a constant, and is compared with one after its step.
-  std::optional<int64_t> count_trips() const {
-    const std::optional<int64_t> bound = ptx::constant_value(test_->src[1], ir_.uses);
-    const ptx::Operand& counter = test_->src[0];
-    const uint32_t header = loop_.rule.members.front().block;
-    if (!bound || !counter.is_reg() || ir_.uses[counter.id].writes != 2 || header == 0) return {};
-    std::optional<int64_t> start, step;
-    for (const uint32_t block : {header - 1, loop_.rule.members.back().block}) {
-      for (const ptx::Instruction& writer : ir_.kernel.instructions_of(ir_.kernel.blocks[block])) {
-        if (writer.dst.empty() || !writer.dst[0].is_reg() || writer.dst[0].id != counter.id)
-          continue;
-        if (writer.opcode == Opcode::mov) start = ptx::constant_value(writer.src[0], ir_.uses);
-        if (writer.opcode == Opcode::add && &writer < test_)
-          step = ptx::constant_value(writer.src[1], ir_.uses);
-      }
-    }
-    const auto is_small = [](std::optional<int64_t> value) {
-      return value && *value == static_cast<int32_t>(*value);
-    };
-    if (!is_small(start) || !is_small(step) || !is_small(bound) || *step == 0) return {};
-    const int64_t trips = (*bound - *start + *step - (*step > 0 ? 1 : -1)) / *step;
-    return trips > 1 ? std::optional(trips) : std::nullopt;
-  }
-
-  bool is_marked_nounroll(uint32_t header) const {
-    return std::ranges::any_of(ir_.kernel.not_unrolled,
-                               [&](uint32_t i) { return ir_.kernel.block_of[i] == header; });
+    return access.family == Family::memory && !access.reads.empty() &&
+           linear_.contains(access.reads[0]);
   }
 
   /// Whether it adds a constant to a register that the loop carries.
@@ -191,67 +191,54 @@ class Unroller {
     });
   }
 
-  /// The trip count is known on entry if the branch compares a stepped register with a fixed one.
-  bool find_counter_test() {
-    const Regs& condition = loop_.code.back().reads;
-    if (condition.size() != 1 || writers_[condition[0]].size() != 1) return false;
-    test_ = writers_[condition[0]][0]->origin;
-    if (test_->opcode != Opcode::setp) return false;
-    bool counts = false;
-    for (const Instruction& part : loop_.code) {
-      if (part.origin != test_) continue;
-      for (const Reg reg : part.reads) {
-        for (const Instruction* writer : writers_[reg]) {
-          if (writer->origin != test_ && !is_step(*writer)) return false;
-          counts = true;
-        }
-      }
+  /// Finds the registers that grow by a constant in each iteration.
+  void find_linear_values() {
+    for (const Instruction& instruction : loop_.code) {
+      if (is_step(instruction) && !instruction.writes.empty())
+        linear_.insert(instruction.writes[0]);
     }
-    trips_ = count_trips();
-    return counts;
+    const auto is_linear = [&](Reg reg) { return linear_.contains(reg); };
+    for (const Instruction& instruction : loop_.code) {
+      const ptx::Instruction& origin = *instruction.origin;
+      const bool scales =
+          (origin.opcode == Opcode::shl || origin.has("lo")) && origin.src[1].is_literal();
+      const bool is_sum = (origin.opcode == Opcode::add || scales) && !ptx::is_float(origin.type());
+      // A 32-bit index may wrap round, so what widens one is not linear.
+      const bool widens = instruction.mnemonic == "IMAD.WIDE" &&
+                          is_linear(instruction.reads.empty() ? 0 : instruction.reads[0]);
+      if (!is_sum || widens || instruction.writes.size() != 1 ||
+          carried_.contains(instruction.writes[0]))
+        continue;
+      if (std::ranges::all_of(instruction.reads,
+                              [&](Reg reg) { return is_linear(reg) || writers_of(reg).empty(); }))
+        linear_.insert(instruction.writes[0]);
+    }
   }
 
-  /// Whether everything else that reads what `origin` writes is accepted by `accepts`, or uses it
-  /// as an address.
-  template <typename Accept>
-  bool feeds_only_addresses(const ptx::Instruction* origin, const Accept& accepts) const {
-    for (const Instruction& part : loop_.code) {
-      if (part.origin != origin || part.writes.empty()) continue;
-      for (const Instruction& user : loop_.code) {
-        const auto read = std::ranges::find(user.reads, part.writes[0]);
-        if (read == user.reads.end() || user.origin == origin) continue;
-        if (!(user.origin->accesses_memory() && read == user.reads.begin()) && !accepts(user))
-          return false;
-      }
+  /// Finds those of them that each copy needs in a register. The others serve only the counter's
+  /// test and addresses, where a later copy adds an offset.
+  void find_values_in_use() {
+    for (auto user = loop_.code.rbegin(); user != loop_.code.rend(); ++user) {
+      if (user->origin == counter_.test || is_step(*user) || is_shared_by_copies(*user)) continue;
+      const size_t addresses = user->origin->accesses_memory() && !user->reads.empty() ? 1 : 0;
+      in_use_.insert(user->reads.begin() + addresses, user->reads.end());
     }
-    return true;
   }
 
-  /// Whether it adds stepped and fixed values to make an address, which later copies can offset.
-  bool is_stepped_address(const Instruction& instruction) const {
-    const ptx::Instruction* origin = instruction.origin;
-    if (origin->opcode != Opcode::add || is_step(instruction)) return false;
-    for (const Instruction& part : loop_.code) {
-      if (part.origin != origin) continue;
-      for (const Reg reg : part.reads) {
-        for (const Instruction* writer : writers_of(reg)) {
-          if (writer->origin == origin ? carried_.contains(reg) : !is_step(*writer)) return false;
-        }
-      }
-    }
-    return feeds_only_addresses(origin, [](const Instruction&) { return false; });
+  bool is_shared_by_copies(const Instruction& instruction) const {
+    return instruction.writes.size() == 1 && linear_.contains(instruction.writes[0]) &&
+           !in_use_.contains(instruction.writes[0]);
   }
 
-  /// A step is needed only once if its register serves only for addresses or as the counter.
-  Need need_of(const Instruction& instruction) const {
-    if (instruction.is_jump || instruction.origin == test_) return Need::last_copy;
-    if (is_stepped_address(instruction)) return Need::first_copy;
-    const auto can_share = [&](const Instruction& user) {
-      return user.origin == test_ || is_stepped_address(user);
-    };
-    return is_step(instruction) && feeds_only_addresses(instruction.origin, can_share)
-               ? Need::last_copy
-               : Need::every_copy;
+  Need need_of(const Instruction& instruction, bool is_complete) const {
+    if (is_complete && (folds(instruction) || instruction.is_jump)) return Need::no_copy;
+    if (instruction.is_jump || instruction.origin == counter_.test) return Need::last_copy;
+    if (is_step(instruction)) {
+      const auto is_used = [&](Reg reg) { return in_use_.contains(reg); };
+      return std::ranges::any_of(instruction.reads, is_used) ? Need::every_copy : Need::last_copy;
+    }
+    return instruction.loads_parameter || is_shared_by_copies(instruction) ? Need::first_copy
+                                                                           : Need::every_copy;
   }
 
   std::span<const Instruction* const> writers_of(Reg reg) const {
@@ -261,31 +248,43 @@ class Unroller {
   }
 
   Ir& ir_;
-  const IrRegion& loop_;
-  std::set<Reg> carried_;
+  std::span<IrRegion> regions_;
+  const IrRegion loop_;
+  const LoopCounter counter_;
+  const std::set<Reg> carried_, counter_values_;
+  std::set<Reg> linear_, in_use_;
   std::map<Reg, std::vector<const Instruction*>> writers_;
-  const ptx::Instruction* test_ = nullptr;
-  std::optional<int64_t> trips_;
 };
 
 }  // namespace
 
 void unroll_loops(Ir& ir) {
   const LiveSets live(ir);
+  std::vector<std::vector<IrRegion>> versions(ir.regions.size());
+  for (const ptx::Loop& loop : ir.kernel.loops) {
+    const std::optional<LoopCounter> counter = find_counter(ir, loop);
+    if (!counter) continue;
+    const uint32_t first = ir.region_of(loop.header);
+    const std::span regions(&ir.regions[first], ir.region_of(loop.last) + 1 - first);
+    Unroller unroller(ir, regions, *counter, live.in[first]);
+    if (unroller.unrolls_completely()) {
+      ir.has_unrolled_completely = true;
+      if (unroller.is_straight()) {
+        versions[first].push_back(unroller.unrolled(static_cast<int>(counter->trips.value_or(1))));
+      } else {
+        unroller.shed_counter();
+      }
+    } else if (unroller.is_straight()) {
+      for (const int times : unroller.sizes()) versions[first].push_back(unroller.unrolled(times));
+      if (!versions[first].empty() && first > 0 &&
+          ir.kernel.blocks[loop.header - 1].successors.size() == 1)
+        append(ir.regions[first - 1].code, unroller.dispatch());
+    }
+  }
   std::vector<IrRegion> regions;
   for (size_t index = 0; index < ir.regions.size(); ++index) {
-    IrRegion& region = ir.regions[index];
-    if (region.code.size() <= kMostPartlyUnrolled) {
-      if (Unroller unroller(ir, region, live.in[index]); unroller.applies()) {
-        const std::vector<int> sizes = unroller.sizes();
-        if (!sizes.empty() && !regions.empty() && region.rule.members[0].block > 0 &&
-            ir.kernel.blocks[region.rule.members[0].block - 1].successors.size() == 1) {
-          append(regions.back().code, unroller.dispatch());
-        }
-        for (const int times : sizes) regions.push_back(unroller.unrolled(times));
-      }
-    }
-    regions.push_back(std::move(region));
+    std::ranges::move(versions[index], std::back_inserter(regions));
+    regions.push_back(std::move(ir.regions[index]));
   }
   ir.regions = std::move(regions);
   ir.index_regions();
