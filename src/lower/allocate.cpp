@@ -50,20 +50,6 @@ void allocate_registers(Ir& ir) {
       [](const ptx::Instruction& i) { return i.builtin != ptx::Builtin::none; });
   ir.program.registers =
       std::min(std::max(used, calls_driver ? kFewestWithAbi : 0), ir.register_budget);
-  if (knob("DUMP", 0)) {
-    int f = 0, d = 0, dv = 0, call = 0, n = 0, ld = 0;
-    for (auto& r : ir.regions)
-      for (auto& i : r.code) {
-        ++n;
-        ld += i.loads_from_outside_sm();
-        if (!i.slow_code.empty()) (ptx::bits_of(i.origin->type()) == 64 ? d : f)++;
-        dv += i.mnemonic == "IMAD.HI";
-        call += i.origin->opcode == ptx::Opcode::call;
-      }
-    fprintf(stderr, "F %d %d %d %d %d %d %d %d %d %d %d\n", ir.program.registers,
-            ir.needed_registers, used, ir.register_budget, ir.register_limit(), f, d, dv, call, n,
-            ld);
-  }
   choose_banks(ir);
 }
 

@@ -26,14 +26,19 @@ constexpr std::string_view kDivide64 =
     "MOV IMAD IMAD.WIDE IMAD.HI IMAD.HI IADD IMAD IMAD.WIDE IADD IMAD IADD IMAD IMAD.HI IMAD IADD "
     "IMAD.WIDE IMAD.HI IMAD IMAD.HI IADD IMAD IMAD.HI IADD IMAD.WIDE IMAD IMAD.HI IMAD.HI IADD "
     "IMAD.WIDE IADD IMAD ISETP IADD SEL SEL ISETP IADD SEL SEL IADD SEL SEL RET";
+// A slow path is given as the way that an operand of zero takes, which is the usual reason for it.
+constexpr std::string_view kSlowRoot = "MOV MOV CALL LOP3 MOV BRA MOV MOV MOV RET BRA";
 constexpr std::string_view kSlowSingle =
-    "MOV CALL SHF SHF LOP3 LOP3 IADD IADD ISETP ISETP BRA FSETP FSETP PLOP3 BRA LOP3 BRA FSETP "
-    "FSETP "
-    "BRA LOP3 PLOP3 BRA LOP3 MOV RET";
+    "MOV MOV CALL SHF BSSY SHF MOV LOP3 LOP3 IADD IADD ISETP ISETP MOV BRA FSETP FSETP PLOP3 BRA "
+    "LOP3 BRA FSETP FSETP FSETP BRA LOP3 PLOP3 BRA LOP3 BRA BSYNC MOV MOV RET MOV";
 constexpr std::string_view kSlowDouble =
     "MOV CALL FSETP LOP3 FSETP LOP3 LOP3 LOP3 DMUL ISETP MUFU SEL SEL LOP3 LOP3 DFMA DFMA DFMA "
-    "DFMA "
-    "DFMA IADD ISETP DMUL DFMA DFMA BRA DSETP BRA DSETP BRA ISETP BRA LOP3 MOV MOV RET";
+    "DFMA DFMA IADD ISETP DMUL DFMA DFMA BRA DSETP BRA DSETP BRA ISETP BRA LOP3 MOV MOV RET";
+constexpr std::string_view kSlowDoubleDivision =
+    "MOV MOV MOV CALL FSETP MOV LOP3 MOV LOP3 LOP3 MOV LOP3 ISETP DMUL MOV MUFU DFMA DFMA DFMA SEL "
+    "MOV FSETP LOP3 DFMA DFMA BRA LOP3 MOV ISETP SEL LOP3 LOP3 DFMA LOP3 MOV LOP3 IADD DMUL IADD "
+    "ISETP ISETP DFMA DFMA BRA DSETP BRA DSETP BRA ISETP MOV MOV BRA ISETP LOP3 ISETP LOP3 MOV MOV "
+    "MOV BRA MOV MOV RET MOV MOV";
 
 Recipe single_recipe(const ptx::Instruction& instruction) {
   const bool exact = instruction.has_slow_path();
@@ -60,8 +65,7 @@ Recipe single_recipe(const ptx::Instruction& instruction) {
       return exact ? Recipe{"~IADD ~LOP3 ~ISETP MUFU FFMA FADD FFMA", kSlowSingle}
                    : Recipe{function};
     case Opcode::sqrt:
-      return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowSingle}
-                   : Recipe{function};
+      return exact ? Recipe{"~IADD ~ISETP MUFU ~FMUL FMUL FFMA FFMA", kSlowRoot} : Recipe{function};
     case Opcode::sin:
     case Opcode::cos: return {"MUFU", {}, "FMUL"};
     case Opcode::tanh: return {"MUFU"};
@@ -95,7 +99,8 @@ Recipe double_recipe(const ptx::Instruction& instruction) {
   }
   if (instruction.opcode == Opcode::rcp)
     return {"MUFU ~IADD ~FSETP DFMA DFMA DFMA DFMA DFMA", kSlowDouble};
-  return {"~MOV ~FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA DFMA FFMA FSETP", kSlowDouble};
+  return {"~MOV ~FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA DFMA FFMA FSETP",
+          kSlowDoubleDivision};
 }
 
 Recipe half_recipe(const ptx::Instruction& instruction) {

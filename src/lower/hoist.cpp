@@ -25,10 +25,13 @@ class Hoister {
                                    &ir_.regions[ir_.region_of(loop.last)] + 1);
     changing_.clear();
     is_innermost_ = true;
+    has_slow_path_ = false;
     for (const IrRegion& region : body) {
       is_innermost_ &= &loop_of(region) == &loop;
-      for (const Instruction& instruction : region.code)
+      for (const Instruction& instruction : region.code) {
         changing_.insert(instruction.writes.begin(), instruction.writes.end());
+        has_slow_path_ |= !instruction.slow_code.empty();
+      }
     }
     hoisted_.clear();
     held_.clear();
@@ -53,13 +56,17 @@ class Hoister {
   }
 
   bool is_invariant(const Instruction& instruction) const {
-    if (instruction.loads_parameter) return is_innermost_;
+    if (instruction.loads_parameter) return is_innermost_ && !has_slow_path_;
     if (instruction.mnemonic == "ULDC") return !instruction.has_effect();
     // ptxas expands a signed division so late that only an innermost loop sheds parts of it.
     const ptx::Instruction& origin = *instruction.origin;
     const bool divides = origin.opcode == ptx::Opcode::div || origin.opcode == ptx::Opcode::rem;
     if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()) && !is_innermost_))
       return false;
+    // nvcc has hoisted floating-point work already, and leaves it in a loop only to save registers.
+    const bool is_ptx_value =
+        !instruction.writes.empty() && instruction.writes[0] < ir_.uses.size();
+    if (is_ptx_value && ptx::is_float(origin.type()) && !ir_.has_unrolled_completely) return false;
     // A literal is cheaper to make again than to keep.
     const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
     return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
@@ -95,7 +102,7 @@ class Hoister {
   boost::unordered_flat_set<Reg> changing_, held_;
   Instructions hoisted_;
   int held_words_ = 0;
-  bool is_innermost_ = false;
+  bool is_innermost_ = false, has_slow_path_ = false;
 };
 
 }  // namespace

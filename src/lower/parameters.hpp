@@ -16,6 +16,8 @@ class Parameters {
   void load_for(const ptx::Instruction& user, Instructions& code, size_t position);
   /// The registers that hold a pointer parameter, which is first loaded if need be.
   Reg load_pointer(const ptx::Operand& pointer, const ptx::Instruction& user, Instructions& code);
+  /// Nothing that was loaded outlives a call.
+  void forget() { latest_.clear(); }
 
  private:
   /// Where in the constant bank a value lies.

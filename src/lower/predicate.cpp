@@ -163,6 +163,9 @@ class RegionFormer {
       while (ir_.program.region_at[start] == kNoItem) --start;
       Instructions& before = ir_.regions[ir_.program.region_at[start]].code;
       before.insert(before.begin(), ir_.make("BSSY", &last_of(block)));
+      // Volta and Turing clear the barrier first.
+      if (ir_.profile.architecture >= 70 && ir_.profile.architecture < 80)
+        before.insert(before.begin(), ir_.make("BMOV", &last_of(block)));
     }
   }
 

@@ -132,7 +132,8 @@ class ListScheduler {
     const ptx::Instruction& origin = *instruction.origin;
     const bool is_memory = instruction.family == Family::memory;
     const bool orders_all =
-        (instruction.family == Family::control && instruction.mnemonic != "BSSY") ||
+        (instruction.family == Family::control && instruction.mnemonic != "BSSY" &&
+         instruction.mnemonic != "BMOV") ||
         (is_memory && (origin.opcode == ptx::Opcode::cp || origin.opcode == ptx::Opcode::mbarrier));
     if (!orders_all && (!is_memory || instruction.op.flags.read_only ||
                         instruction.op.action == Action::shuffle)) {

@@ -153,6 +153,7 @@ void select_instructions(Ir& ir) {
       const size_t start = region.code.size();
       if (!copies.is_free(instruction)) selector.select(instruction);
       parameters.load_for(instruction, region.code, start);
+      if (instruction.has_slow_path()) parameters.forget();
       region.rule.members[0].items += trace::items_of(instruction);
       region.rule.members[0].ptx_instructions += instruction.synthetic ? 0 : 1;
     }
