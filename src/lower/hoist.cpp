@@ -9,7 +9,8 @@ namespace {
 
 class Hoister {
  public:
-  explicit Hoister(Ir& ir) : ir_(ir), writes_(ir.register_words.size()) {
+  Hoister(Ir& ir, bool moves_floats)
+      : ir_(ir), moves_floats_(moves_floats), writes_(ir.register_words.size()) {
     for (const IrRegion& region : ir.regions) {
       for (const Instruction& instruction : region.code) {
         for (const Reg reg : instruction.writes) ++writes_[reg];
@@ -39,9 +40,7 @@ class Hoister {
     // Blocks that an iteration may skip could be rare, and keep their code.
     uint32_t skipped_until = 0;
     for (IrRegion& region : body) {
-      const bool is_own_copy = region.rule.has_fallback && &loop_of(region) == &loop;
-      if (region.rule.members[0].block >= skipped_until && !is_own_copy)
-        take_invariants(region.code);
+      if (region.rule.members[0].block >= skipped_until) take_invariants(region.code);
       if (region.rule.has_fallback) continue;
       for (const uint32_t next : ir_.kernel.blocks[region.rule.members.back().block].successors) {
         if (loop.holds(next)) skipped_until = std::max(skipped_until, next);
@@ -66,7 +65,7 @@ class Hoister {
     // nvcc has hoisted floating-point work already, and leaves it in a loop only to save registers.
     const bool is_ptx_value =
         !instruction.writes.empty() && instruction.writes[0] < ir_.uses.size();
-    if (is_ptx_value && ptx::is_float(origin.type()) && !ir_.has_unrolled_completely) return false;
+    if (is_ptx_value && ptx::is_float(origin.type()) && !moves_floats_) return false;
     // A literal is cheaper to make again than to keep.
     const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
     return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
@@ -98,6 +97,7 @@ class Hoister {
   }
 
   Ir& ir_;
+  bool moves_floats_;
   std::vector<uint32_t> writes_;
   boost::unordered_flat_set<Reg> changing_, held_;
   Instructions hoisted_;
@@ -108,7 +108,7 @@ class Hoister {
 }  // namespace
 
 void hoist_invariants(Ir& ir) {
-  Hoister hoister(ir);
+  Hoister hoister(ir, false);
   // Inner loops go first, so that their invariants can move on outwards.
   for (size_t loop = ir.kernel.loops.size(); loop-- > 0;) hoister.hoist_from(ir.kernel.loops[loop]);
 }
@@ -116,7 +116,9 @@ void hoist_invariants(Ir& ir) {
 /// Without its counter, more of a completely unrolled loop is the same each time that it is
 /// reached.
 void hoist_from_unrolled_loops(Ir& ir) {
-  if (ir.has_unrolled_completely) hoist_invariants(ir);
+  if (ir.loops_to_hoist_again.empty()) return;
+  Hoister hoister(ir, true);
+  for (const uint32_t loop : ir.loops_to_hoist_again) hoister.hoist_from(ir.kernel.loops[loop]);
 }
 
 }  // namespace warpsim::lower

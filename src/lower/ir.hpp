@@ -103,7 +103,8 @@ struct Ir {
   std::vector<uint8_t> register_words;
   std::vector<Reg> local_words;  ///< All of local memory, if it is kept in registers.
   std::vector<uint8_t> bank_of;
-  bool has_unrolled_completely = false;
+  /// Those in which complete unrolling has left something that no longer changes.
+  std::set<uint32_t, std::greater<>> loops_to_hoist_again;
   int needed_registers = 0;  ///< Before scheduling.
   int register_budget = 0;   ///< What scheduling may use.
   /// One per PTX block at first.

@@ -31,7 +31,7 @@ Family family_of(std::string_view mnemonic) {
     add(special_register, "S2R S2UR LDC");
     add(uniform, "ULDC UMOV UIADD3 UIMAD ULEA ULOP3 USHF VOTEU");
     add(control, "BRA BRX CALL RET EXIT BSSY BSYNC WARPSYNC BAR MEMBAR NANOSLEEP LDGDEPBAR DEPBAR");
-    add(control, "BMOV");
+    add(control, "BMOV NOP");
     return table;
   }();
   auto found = families.find(mnemonic);

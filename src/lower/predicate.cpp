@@ -87,6 +87,7 @@ class RegionFormer {
             std::max(longest_path[next - head], longest_path[arm - head] + size);
       }
     }
+    // Of several ways that access memory, ptxas would rather run only the one that is needed.
     if ((has_else && limit == kMostOpsWithLoad) || (is_nested && accesses)) return false;
     return longest_path[join - head] <= limit && total <= 2 * limit;
   }

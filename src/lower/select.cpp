@@ -147,6 +147,8 @@ void select_instructions(Ir& ir) {
       const ptx::Instruction* first = ir.kernel.instructions.data();
       region.code.push_back(ir.make("MOV", first));
       if (ir.profile.architecture >= 80) region.code.push_back(ir.make("ULDC", first));
+      // On Volta, it starts with a shuffle that no lane runs.
+      if (ir.profile.architecture == 70) region.code.push_back(ir.make("NOP", first));
     }
     Selector selector(ir, copies, region, parameters);
     for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {

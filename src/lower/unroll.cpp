@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "lower/linear_values.hpp"
 #include "lower/loops.hpp"
 
 namespace warpsim::lower {
@@ -20,6 +21,8 @@ constexpr int kMostWithoutLoads = 23;
 constexpr int kMostWithConstantTrips = 56;
 constexpr int kMostPartlyUnrolled = 256;
 constexpr int kMostFullyUnrolled = 340;
+/// A longer body is far beyond all of them.
+constexpr size_t kMostLookedAt = 1024;
 
 /// A loop's regions, one after the other.
 IrRegion join_regions(std::span<const IrRegion> regions) {
@@ -43,17 +46,16 @@ class Unroller {
         loop_(join_regions(regions)),
         counter_(counter),
         carried_(live_in.begin(), live_in.end()),
-        counter_values_(find_counter_values(loop_.code, counter)) {
+        counter_values_(find_counter_values(loop_.code, counter)),
+        linear_(ir, loop_.code, carried_, counter.test) {
     for (const Instruction& instruction : loop_.code) {
-      for (const Reg reg : instruction.writes) writers_[reg].push_back(&instruction);
+      for (const Reg reg : instruction.writes) ++writes_[reg];
     }
-    find_linear_values();
-    find_values_in_use();
   }
 
   /// What ptxas weighs is the growth of the code, in which the folded counter is a gain.
   bool unrolls_completely() const {
-    constexpr int kGain = 9, kLeastGrowth = 3;
+    constexpr int kGain = 9, kLeastGrowth = 3;  // For each iteration.
     Instructions folded;
     std::ranges::copy_if(loop_.code, std::back_inserter(folded),
                          [&](const Instruction& instruction) { return folds(instruction); });
@@ -144,8 +146,7 @@ class Unroller {
         for (Reg& reg : instruction.reads) reg = renamed.contains(reg) ? renamed[reg] : reg;
         for (Reg& reg : instruction.writes) {
           // The last copy leaves its results where the code after the loop expects them.
-          const bool keeps_name =
-              copy == times || (carried_.contains(reg) && writers_[reg].size() > 1);
+          const bool keeps_name = copy == times || (carried_.contains(reg) && writes_[reg] > 1);
           reg = renamed[reg] = keeps_name ? reg : ir_.add_register(ir_.register_words[reg]);
         }
         if (instruction.op.item != kNoItem) instruction.op.item += result.rule.items();
@@ -178,73 +179,12 @@ class Unroller {
            linear_.contains(access.reads[0]);
   }
 
-  /// Whether it adds a constant to a register that the loop carries.
-  bool is_step(const Instruction& instruction) const {
-    const ptx::Instruction& origin = *instruction.origin;
-    if ((origin.opcode != Opcode::add && origin.opcode != Opcode::sub) ||
-        ptx::is_float(origin.type()) || !ptx::constant_value(origin.src[1], ir_.uses)) {
-      return false;
-    }
-    return std::ranges::any_of(loop_.code, [&](const Instruction& part) {
-      return part.origin == &origin && !part.writes.empty() &&
-             std::ranges::find(part.reads, part.writes[0]) != part.reads.end();
-    });
-  }
-
-  /// Finds the registers that grow by a constant in each iteration.
-  void find_linear_values() {
-    for (const Instruction& instruction : loop_.code) {
-      if (is_step(instruction) && !instruction.writes.empty())
-        linear_.insert(instruction.writes[0]);
-    }
-    const auto is_linear = [&](Reg reg) { return linear_.contains(reg); };
-    for (const Instruction& instruction : loop_.code) {
-      const ptx::Instruction& origin = *instruction.origin;
-      const bool scales =
-          (origin.opcode == Opcode::shl || origin.has("lo")) && origin.src[1].is_literal();
-      const bool is_sum = (origin.opcode == Opcode::add || scales) && !ptx::is_float(origin.type());
-      // A 32-bit index may wrap round, so what widens one is not linear.
-      const bool widens = instruction.mnemonic == "IMAD.WIDE" &&
-                          is_linear(instruction.reads.empty() ? 0 : instruction.reads[0]);
-      if (!is_sum || widens || instruction.writes.size() != 1 ||
-          carried_.contains(instruction.writes[0]))
-        continue;
-      if (std::ranges::all_of(instruction.reads,
-                              [&](Reg reg) { return is_linear(reg) || writers_of(reg).empty(); }))
-        linear_.insert(instruction.writes[0]);
-    }
-  }
-
-  /// Finds those of them that each copy needs in a register. The others serve only the counter's
-  /// test and addresses, where a later copy adds an offset.
-  void find_values_in_use() {
-    for (auto user = loop_.code.rbegin(); user != loop_.code.rend(); ++user) {
-      if (user->origin == counter_.test || is_step(*user) || is_shared_by_copies(*user)) continue;
-      const size_t addresses = user->origin->accesses_memory() && !user->reads.empty() ? 1 : 0;
-      in_use_.insert(user->reads.begin() + addresses, user->reads.end());
-    }
-  }
-
-  bool is_shared_by_copies(const Instruction& instruction) const {
-    return instruction.writes.size() == 1 && linear_.contains(instruction.writes[0]) &&
-           !in_use_.contains(instruction.writes[0]);
-  }
-
   Need need_of(const Instruction& instruction, bool is_complete) const {
     if (is_complete && (folds(instruction) || instruction.is_jump)) return Need::no_copy;
     if (instruction.is_jump || instruction.origin == counter_.test) return Need::last_copy;
-    if (is_step(instruction)) {
-      const auto is_used = [&](Reg reg) { return in_use_.contains(reg); };
-      return std::ranges::any_of(instruction.reads, is_used) ? Need::every_copy : Need::last_copy;
-    }
-    return instruction.loads_parameter || is_shared_by_copies(instruction) ? Need::first_copy
-                                                                           : Need::every_copy;
-  }
-
-  std::span<const Instruction* const> writers_of(Reg reg) const {
-    const auto found = writers_.find(reg);
-    if (found == writers_.end()) return {};
-    return found->second;
+    if (instruction.loads_parameter) return Need::first_copy;
+    if (!linear_.is_shared(instruction)) return Need::every_copy;
+    return linear_.is_step(instruction) ? Need::last_copy : Need::first_copy;
   }
 
   Ir& ir_;
@@ -252,8 +192,8 @@ class Unroller {
   const IrRegion loop_;
   const LoopCounter counter_;
   const std::set<Reg> carried_, counter_values_;
-  std::set<Reg> linear_, in_use_;
-  std::map<Reg, std::vector<const Instruction*>> writers_;
+  const LinearValues linear_;
+  std::map<Reg, int> writes_;
 };
 
 }  // namespace
@@ -266,13 +206,17 @@ void unroll_loops(Ir& ir) {
     if (!counter) continue;
     const uint32_t first = ir.region_of(loop.header);
     const std::span regions(&ir.regions[first], ir.region_of(loop.last) + 1 - first);
+    size_t size = 0;
+    for (const IrRegion& region : regions) size += region.code.size();
+    if (size > kMostLookedAt) continue;
     Unroller unroller(ir, regions, *counter, live.in[first]);
     if (unroller.unrolls_completely()) {
-      ir.has_unrolled_completely = true;
       if (unroller.is_straight()) {
         versions[first].push_back(unroller.unrolled(static_cast<int>(counter->trips.value_or(1))));
+        if (loop.parent != ptx::kNone) ir.loops_to_hoist_again.insert(loop.parent);
       } else {
         unroller.shed_counter();
+        ir.loops_to_hoist_again.insert(ir.kernel.blocks[loop.header].loop);
       }
     } else if (unroller.is_straight()) {
       for (const int times : unroller.sizes()) versions[first].push_back(unroller.unrolled(times));

@@ -3,95 +3,10 @@
 #include <catch2/catch.hpp>
 #include <set>
 
-#include "lower/lower.hpp"
-#include "support/bench.hpp"
+#include "support/lowering.hpp"
 
 namespace warpsim::test {
 namespace {
-
-using lower::Program;
-using Mnemonics = std::vector<std::string_view>;
-
-/// %rd1 points at the thread's own word, %r1 is a parameter, and %f1 is stored at the end.
-std::string kernel_around(const std::string& body) {
-  return kernel_with(
-      "mul.wide.u32 %rd2, %r0, 4; add.s64 %rd1, %rd0, %rd2; ld.param.u32 %r1, [argument];"
-      "mov.b32 %f1, %r0;" +
-      body + "st.global.f32 [%rd1], %f1;");
-}
-
-Program lower_text(const std::string& text, const std::string& gpu = "h100", int registers = 0) {
-  const auto module = ptx::Module::parse("test.ptx", text);
-  return lower::lower(*ptx::Kernel::build(module, module->find_kernel("k")), profile_of(gpu),
-                      registers);
-}
-
-Program lowered(const std::string& body, const std::string& gpu = "h100", int registers = 0) {
-  return lower_text(kernel_around(body), gpu, registers);
-}
-
-/// Of the whole program, or of one region.
-Mnemonics code_of(const Program& program, const lower::Region* region = nullptr) {
-  Mnemonics code;
-  for (size_t i = 0; i < program.ops.size(); ++i) {
-    if (region == nullptr || (i >= region->first_op && i < region->end_op))
-      code.push_back(program.notes[i].mnemonic);
-  }
-  return code;
-}
-
-int64_t count(const Mnemonics& code, std::string_view mnemonic) {
-  return std::ranges::count(code, mnemonic);
-}
-int64_t count(const Program& program, std::string_view mnemonic) {
-  return count(code_of(program), mnemonic);
-}
-
-/// The largest version of the loop that starts at the second block.
-Mnemonics loop_of(const Program& program) {
-  return code_of(program, &program.regions[program.region_at[1]]);
-}
-
-/// `step` may use {0} for its index and {1} for a distinct offset.
-std::string repeat(const std::string& step, int times) {
-  std::string text;
-  for (int i = 0; i < times; ++i) text += fmt::format(fmt::runtime(step), i + 2, 512 * i);
-  return text;
-}
-
-std::string counted_loop(const std::string& body, const std::string& bound = "%r1") {
-  return "mov.u32 %r2, 0; LOOP:" + body +
-         "add.s64 %rd1, %rd1, 128; add.s32 %r2, %r2, 1; setp.lt.s32 %p1, %r2, " + bound +
-         "; @%p1 bra LOOP;";
-}
-
-std::string guarded(const std::string& arm, const std::string& tested = "%r0") {
-  return "setp.lt.s32 %p2, " + tested + ", 7; @%p2 bra JOIN;" + arm + "JOIN:";
-}
-
-int64_t loads_before_first_sum(const Mnemonics& code) {
-  return std::count(code.begin(), std::ranges::find(code, "FADD"), "LDG");
-}
-
-const std::string kSquare = "fma.rn.f32 %f1, %f1, %f1, %f1;";
-const std::string kSum = "ld.global.f32 %f{0}, [%rd1+{1}]; add.f32 %f1, %f1, %f{0};";
-
-TEST_CASE("Short counted loops are unrolled, and constant ones further") {
-  CHECK(count(loop_of(lowered(counted_loop(repeat(kSum, 14)))), "LDG") == 4 * 14);
-  CHECK(count(loop_of(lowered(counted_loop(repeat(kSum, 16)))), "LDG") == 16);
-  CHECK(count(loop_of(lowered(counted_loop(repeat(kSquare, 14)))), "FFMA") == 4 * 14);
-  CHECK(count(loop_of(lowered(counted_loop(repeat(kSquare, 24)))), "FFMA") == 24);
-  const Mnemonics whole = loop_of(lowered(counted_loop(repeat(kSum, 1), "20")));
-  CHECK(count(whole, "LDG") == 20);
-  CHECK(count(whole, "BRA") + count(whole, "ISETP") == 0);
-  CHECK(count(loop_of(lowered(counted_loop(repeat(kSum, 16), "1024"))), "LDG") == 4 * 16);
-}
-
-TEST_CASE("Unrolled copies share an address") {
-  const Mnemonics loop = loop_of(lowered(
-      counted_loop("add.s64 %rd3, %rd1, %rd0; ld.global.f32 %f2, [%rd3]; add.f32 %f1, %f1, %f2;")));
-  CHECK(count(loop, "IADD.X") == 2);
-}
 
 TEST_CASE("Loads start as early as the register budget allows, and share four scoreboards") {
   const std::string sums = repeat(kSum, 60);
@@ -114,14 +29,6 @@ TEST_CASE("A load passes a store only if that is known to go elsewhere, and neve
   CHECK(early_loads("div.rn.f32 %f1, %f1, %f{0};") == 1);
 }
 
-TEST_CASE("Invariants leave a loop, and divisions share a reciprocal") {
-  const Program program =
-      lowered(counted_loop("brev.b32 %r3, %r0; rem.u32 %r4, %r2, %r3; div.u32 %r5, %r4, %r3; "
-                           "st.shared.u32 [tile], %r5;"));
-  CHECK(count(program, "MUFU") == 1);
-  CHECK(count(loop_of(program), "MUFU") + count(loop_of(program), "BREV") == 0);
-}
-
 TEST_CASE("Short arms are predicated, longer ones where the warp may split") {
   CHECK(count(lowered(guarded(repeat(kSquare, 8))), "BRA") == 0);
   CHECK(count(lowered(guarded(repeat(kSquare, 9))), "BSSY") == 1);
@@ -139,12 +46,6 @@ TEST_CASE("A branch to the end is an exit") {
   const Program program = lower_text(kernel_with(guarded("st.shared.u32 [tile], %r0;")));
   CHECK(count(program, "EXIT") == 2);
   CHECK(count(program, "BRA") + count(program, "BSSY") == 0);
-}
-
-TEST_CASE("A counter is uniform from Turing on, unless lanes may leave its loop") {
-  CHECK(count(loop_of(lowered(counted_loop(kSquare))), "UIADD3") == 1);
-  CHECK(count(lowered(counted_loop(kSquare), "v100"), "UIADD3") == 0);
-  CHECK(count(lowered(counted_loop(kSquare, "%r0")), "UIADD3") == 0);
 }
 
 TEST_CASE("Pairs and trees of instructions fuse") {
@@ -250,6 +151,118 @@ TEST_CASE("Values beyond the launch bounds spill to local memory") {
   CHECK(count(program, "LDL") >= count(program, "STL"));
   CHECK(static_cast<int64_t>(accesses()) ==
         without_spills + count(program, "STL") + count(program, "LDL"));
+}
+
+TEST_CASE("A 64-bit value with a half that is zero or unused costs one instruction") {
+  const auto added_ops = [](const std::string& body) {
+    const std::string inputs = "ld.global.u64 %rd3, [%rd1];";
+    const std::string store = "st.global.u64 [%rd1], %rd9;";
+    return lowered(inputs + body + store).ops.size() -
+           lowered(inputs + "mov.b64 %rd9, %rd3;" + store).ops.size();
+  };
+  CHECK(added_ops("shr.u64 %rd9, %rd3, 8;") == 2);
+  CHECK(added_ops("shr.u64 %rd9, %rd3, 40;") == 1);
+  CHECK(added_ops("shr.u64 %rd9, %rd3, 32;") == 0);
+  CHECK(added_ops("shr.u64 %rd4, %rd3, 8; and.b64 %rd9, %rd4, 255;") == 2);
+  CHECK(added_ops("mul.lo.s64 %rd9, %rd3, %rd3;") == 4);
+  CHECK(added_ops("and.b64 %rd4, %rd3, 4294967295; mul.lo.s64 %rd9, %rd4, %rd4;") == 1);
+  CHECK(added_ops("shr.u64 %rd4, %rd3, 8; add.s64 %rd9, %rd4, %rd3;") == 3);
+}
+
+TEST_CASE("Idioms have code of their own") {
+  const auto with_result = [](const std::string& body, const std::string& gpu = "h100") {
+    return lowered(body + "mov.b32 %f1, %r9;", gpu);
+  };
+  const std::string clamp = "min.s32 %r2, %r0, %r1; max.s32 %r9, %r2, 0;";
+  CHECK(count(with_result(clamp), "IMNMX") == 1);
+  CHECK(count(with_result(clamp, "a100"), "IMNMX") == 2);
+  CHECK(
+      count(with_result("setp.lt.s32 %p1, %r0, 7; selp.u32 %r2, 1, 0, %p1; add.s32 %r9, %r0, %r2;"),
+            "SEL") == 0);
+  CHECK(count(with_result("mov.u32 %r9, %tid.x;"), "S2R") == 1);
+  CHECK(count(lowered("mov.b32 %f2, %r0; sin.approx.f32 %f3, %f2; cos.approx.f32 %f4, %f2; add.f32 "
+                      "%f1, %f3, %f4;"),
+              "FMUL") == 1);
+  CHECK(count(lowered("div.rn.f32 %f1, %f1, 0f40400000;"), "MUFU") == 0);
+  CHECK(count(lowered("mov.f32 %f1, 0f00000000; mov.f32 %f2, 0f00000000;" +
+                      guarded(kSquare + "add.f32 %f2, %f2, %f1;") + "add.f32 %f1, %f1, %f2;"),
+              "CS2R") == 1);
+}
+
+TEST_CASE("A double literal stays in uniform registers until the next, or a slow path") {
+  const auto moves = [](const std::string& between) {
+    const std::string scale = "mul.f64 %fd1, %fd1, 0d3FD3333333333333;";
+    return count(
+        lowered("cvt.f64.f32 %fd1, %f1;" + scale + between + scale + "cvt.rn.f32.f64 %f1, %fd1;"),
+        "UMOV");
+  };
+  CHECK(moves("") == 2);
+  CHECK(moves("sqrt.rn.f64 %fd1, %fd1;") == 4);
+}
+
+TEST_CASE("On Hopper, the base of shared memory is worked out only on paths that use it") {
+  const Program program = lowered(guarded(repeat(kSquare, 9) + "st.shared.f32 [tile], %f1;"));
+  CHECK(count(program, "S2UR") == 1);
+  CHECK(count(code_of(program, program.regions.data()), "S2UR") == 0);
+}
+
+TEST_CASE("Arms are not predicated if they choose between accesses") {
+  const std::string load = "ld.global.f32 %f1, [%rd1];";
+  CHECK(count(lowered("setp.lt.s32 %p2, %r0, 7; @%p2 bra ELSE;" + load +
+                      "bra JOIN; ELSE:" + kSquare + "JOIN:"),
+              "BSSY") == 1);
+  CHECK(count(lowered(guarded(kSquare + "setp.lt.s32 %p3, %r0, 9; @%p3 bra JOIN;" + load)),
+              "BSSY") == 1);
+}
+
+TEST_CASE("Volta clears a barrier before it notes the lanes") {
+  CHECK(count(lowered(guarded(repeat(kSquare, 9)), "v100"), "BMOV") == 1);
+  CHECK(count(lowered(guarded(repeat(kSquare, 9)), "a100"), "BMOV") == 0);
+}
+
+TEST_CASE("An indirect branch reads its table from the constant bank") {
+  CHECK(
+      count(lowered("TABLE: .branchtargets A, B; brx.idx %r0, TABLE; A:" + kSquare + "B:", "a100"),
+            "LDC") == 1);
+}
+
+TEST_CASE("Lanes with one address take turns at a compare-and-swap") {
+  const auto add_at = [](int mask, uint32_t threads = 32) {
+    const std::string add = "red.shared.add.f32 [%r3], %f1;";
+    return executed(fmt::format("and.b32 %r2, %r0, {}; shl.b32 %r3, %r2, 2;", mask) + add + add,
+                    threads);
+  };
+  constexpr int kRoundOfBoth = 2 * 5;
+  CHECK(add_at(7) == add_at(31) + 3 * kRoundOfBoth);
+  CHECK(add_at(0) == add_at(31) + 31 * kRoundOfBoth);
+  CHECK(add_at(0, 96) == add_at(31) + 63 * kRoundOfBoth);
+}
+
+TEST_CASE("A local array with few varying indices lives in registers") {
+  const auto program = [](int lookups, const std::string& more = "") {
+    return lowered(".local .align 4 .b8 depot[32]; mov.u64 %rd3, depot; add.s64 %rd4, %rd3, %rd2;" +
+                   repeat("st.local.f32 [%rd3+4], %f1;", 8) +
+                   repeat("ld.local.f32 %f{0}, [%rd4]; add.f32 %f1, %f1, %f{0};", lookups) + more);
+  };
+  CHECK(count(program(1), "LDL") + count(program(1), "STL") == 0);
+  CHECK(count(program(1), "ISETP") == 8);
+  CHECK(count(program(8), "LDL") == 8);
+  CHECK(count(program(1, "cvta.local.u64 %rd5, %rd3; st.global.u64 [%rd0], %rd5;"), "LDL") == 1);
+}
+
+TEST_CASE("Operands of mma are moved if they were loaded in another order") {
+  const auto moves = [](const std::string& b) {
+    return count(lowered("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r2, %r3, %r4, %r5}, [%r0];"
+                         "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%f1, %f2, %f3, %f4}, "
+                         "{%r2, %r3, %r4, %r5}, " +
+                         b + ", {%f1, %f2, %f3, %f4};"),
+                 "MOV");
+  };
+  CHECK(moves("{%r2, %r4}") == moves("{%r4, %r5}") + 2);
+}
+
+TEST_CASE("A slow path's subroutine needs registers of its own") {
+  CHECK(lowered("div.rn.f32 %f1, %f1, %f1;").registers > lowered(kSquare).registers);
 }
 
 }  // namespace
