@@ -64,7 +64,7 @@ class CounterFinder {
                                                                 : writer;
     };
     const ptx::Instruction* step = behind_copy(operand);
-    const bool steps = step != nullptr && step->opcode == Opcode::add && !step->guard.is_reg() &&
+    const bool steps = step != nullptr && step->opcode <= Opcode::sub && !step->guard.is_reg() &&
                        ptx::constant_value(step->src[1], ir_.uses).value_or(0) != 0;
     return steps && behind_copy(step->src[0]) == step ? step : nullptr;
   }
@@ -88,20 +88,21 @@ class CounterFinder {
   std::optional<int64_t> count_trips(const LoopCounter& counter,
                                      const ptx::Instruction& branch) const {
     const std::optional<int64_t> start = start_of(counter.step->src[0].id);
-    const std::optional<int64_t> step = ptx::constant_value(counter.step->src[1], ir_.uses);
+    const std::optional<int64_t> amount = ptx::constant_value(counter.step->src[1], ir_.uses);
     const std::optional<int64_t> bound = ptx::constant_value(counter.test->src[1], ir_.uses);
-    if (!start || !step || !bound) return {};
-    for (const int64_t value : {*start, *step, *bound}) {
+    if (!start || !amount || !bound) return {};
+    for (const int64_t value : {*start, *amount, *bound}) {
       if (value != static_cast<int32_t>(value)) return {};
     }
+    const int64_t step = counter.step->opcode == Opcode::sub ? -*amount : *amount;
+    if (step == 0) return {};
     const bool stays_if_true =
         loop_.holds(ir_.kernel.block_of[branch.targets[0].instruction]) != branch.guard.negated;
     const bool stays_at_bound =
         counter.test->has_any({"le", "ge", "ls", "hs", "eq"}) == stays_if_true;
-    const int64_t direction = *step > 0 ? 1 : -1;
+    const int64_t direction = step > 0 ? 1 : -1;
     const int64_t distance = *bound + (stays_at_bound ? direction : 0) - *start;
-    const int64_t trips =
-        (distance + *step - direction) / *step + (counter.tests_after_step ? 0 : 1);
+    const int64_t trips = (distance + step - direction) / step + (counter.tests_after_step ? 0 : 1);
     return trips > 1 ? std::optional(trips) : std::nullopt;
   }
 

@@ -22,7 +22,8 @@ Instruction& Selector::emit(std::string_view mnemonic, Regs writes, Regs reads) 
       ir_.make(mnemonic, source_, std::move(writes), std::move(reads)));
 }
 
-Instruction& Selector::emit(std::string_view mnemonic, Action action, Regs writes, Regs reads) {
+Instruction& Selector::emit_action(std::string_view mnemonic, Action action, Regs writes,
+                                   Regs reads) {
   Instruction& instruction = emit(mnemonic, std::move(writes), std::move(reads));
   instruction.op.action = action;
   if (trace::items_of(*source_) > 0) instruction.op.item = item();
@@ -32,11 +33,13 @@ Instruction& Selector::emit(std::string_view mnemonic, Action action, Regs write
 Reg Selector::prepare(std::string_view code, const ptx::Operand& operand) {
   const std::pair key(operand.id, code);
   const bool is_fixed = operand.is_reg() && ir_.uses[operand.id].writes == 1;
-  if (is_fixed && prepared_.contains(key)) return prepared_[key];
+  const uint32_t block = ir_.block_of(*source_);
+  if (is_fixed && prepared_.contains(key) && ir_.dominates(prepared_[key].first, block))
+    return prepared_[key].second;
   Regs chain = holders({&operand, 1});
   for (const std::string_view step : steps_of(code, ir_.profile))
     chain = emit(step.substr(step.starts_with('~') ? 1 : 0), {ir_.add_register(1)}, chain).writes;
-  if (is_fixed) prepared_[key] = chain[0];
+  if (is_fixed) prepared_[key] = {block, chain[0]};
   return chain[0];
 }
 
@@ -65,7 +68,7 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
   chain.insert(chain.end(), beside.begin(), beside.end());
   const bool may_split = std::ranges::any_of(inputs, [&](Reg reg) { return ir_.varies[reg]; });
   if (may_split) emit("BSSY");
-  emit("BRA", Action::slow_path, results(), chain).slow_code = recipe.slow_code;
+  emit_action("BRA", Action::slow_path, results(), chain).slow_code = recipe.slow_code;
   if (may_split) emit("BSYNC");
   // ptxas keeps no literal across the call.
   literals_.clear();
@@ -75,7 +78,7 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
 void Selector::select_arithmetic() {
   const ptx::Instruction& instruction = *source_;
   if (instruction.reads_clock()) {
-    emit("CS2R", Action::read_clock, results());
+    emit_action("CS2R", Action::read_clock, results());
   } else if (instruction.opcode == Opcode::mov &&
              instruction.src.size() != instruction.dst.size() &&
              ptx::bits_of(instruction.type()) == 32) {
@@ -100,11 +103,11 @@ void Selector::select_control() {
       if (instruction.has("warp")) {
         emit("WARPSYNC", {}, sources());
       } else {
-        emit("BAR", Action::barrier, results(), sources()).op.detail =
+        emit_action("BAR", Action::barrier, results(), sources()).op.detail =
             instruction.has("arrive") ? 0 : 1;
       }
       return;
-    case Opcode::nanosleep: emit("NANOSLEEP", Action::sleep, {}, sources()); return;
+    case Opcode::nanosleep: emit_action("NANOSLEEP", Action::sleep, {}, sources()); return;
     case Opcode::bra: emit("BRA"); break;
     case Opcode::brx: {
       // The table of targets is in the constant bank.
@@ -139,6 +142,7 @@ void Selector::select(const ptx::Instruction& instruction) {
 void select_instructions(Ir& ir) {
   const Copies copies(ir);
   Parameters parameters(ir, copies);
+  Preparations prepared;
   for (uint32_t block = 0; block < ir.kernel.blocks.size(); ++block) {
     IrRegion& region = ir.regions.emplace_back();
     region.rule.members.push_back({block});
@@ -150,7 +154,7 @@ void select_instructions(Ir& ir) {
       // On Volta, it starts with a shuffle that no lane runs.
       if (ir.profile.architecture == 70) region.code.push_back(ir.make("NOP", first));
     }
-    Selector selector(ir, copies, region, parameters);
+    Selector selector(ir, copies, region, parameters, prepared);
     for (const ptx::Instruction& instruction : ir.kernel.instructions_of(ir.kernel.blocks[block])) {
       const size_t start = region.code.size();
       if (!copies.is_free(instruction)) selector.select(instruction);

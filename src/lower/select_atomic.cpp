@@ -32,16 +32,32 @@ void Selector::select_compare_and_swap_loop(int bytes) {
   emit("BSYNC");
 }
 
-/// Picks the lane that acts for the warp, and combines all lanes' operands for it.
+/// Picks the lane that acts for the warp, and combines all lanes' operands for it. A block's
+/// atomics share both where they can.
 Regs Selector::elect_lane() {
   const auto step = [&](std::string_view mnemonic, const Regs& reads) {
     return emit(mnemonic, {ir_.add_register(1)}, reads).writes[0];
   };
-  const Reg active = step("VOTE", {});
-  const Reg is_leader = step("ISETP", {step("FLO", {active}), step("S2R", {})});
+  if (!election_) {
+    const Reg active = step("VOTE", {});
+    election_ = {active, step("ISETP", {step("FLO", {active}), step("S2R", {})})};
+  }
+  const auto [active, is_leader] = *election_;
+  const ptx::Operand& operand = source_->src[1];
+  if (operand.is_reg() && ir_.uses[operand.id].writes > 1)
+    return {is_leader, combine_operands(active)};
+  const std::tuple key(source_->mnemonic, operand.id, operand.value);
+  if (!combined_.contains(key)) combined_[key] = combine_operands(active);
+  return {is_leader, combined_[key]};
+}
+
+Reg Selector::combine_operands(Reg active) {
+  const auto step = [&](std::string_view mnemonic, const Regs& reads) {
+    return emit(mnemonic, {ir_.add_register(1)}, reads).writes[0];
+  };
   Regs value = holders(std::span(source_->src).subspan(1));
-  if (value.empty()) return {is_leader, step("POPC", {active})};
-  if (!ir_.varies[value[0]]) return {is_leader, step("IMAD", {step("POPC", {active}), value[0]})};
+  if (value.empty()) return step("POPC", {active});
+  if (!ir_.varies[value[0]]) return step("IMAD", {step("POPC", {active}), value[0]});
   // Without REDUX, it takes five rounds of shuffles.
   const bool has_redux = ir_.profile.architecture >= 80;
   for (int round = 0; round < (has_redux ? 1 : 5); ++round) {
@@ -50,7 +66,7 @@ Regs Selector::elect_lane() {
     exchange.op.item = kNoItem;
     value = {step("IADD", {exchange.writes[0], value[0]})};
   }
-  return {is_leader, value[0]};
+  return value[0];
 }
 
 /// Each lane adds the operands of the lanes below it to the leader's result.

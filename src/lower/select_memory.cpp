@@ -23,7 +23,7 @@ Instruction& Selector::emit_access(std::string_view mnemonic, Action action, int
                                    Regs reads) {
   if (source_->opcode == Opcode::st)
     std::ranges::copy(materialise(std::span(source_->src).subspan(1)), std::back_inserter(reads));
-  Instruction& access = emit(mnemonic, action, std::move(writes), std::move(reads));
+  Instruction& access = emit_action(mnemonic, action, std::move(writes), std::move(reads));
   access.op.bytes = bytes;
   access.op.flags.bypasses_l1 = must_reach_l2(*source_);
   access.op.flags.read_only = source_->has("nc");
@@ -47,13 +47,23 @@ void Selector::select_constant_load(int bytes) {
   const Regs address = sources();
   const bool is_uniform = ir_.profile.architecture >= 75 &&
                           std::ranges::none_of(address, [&](Reg reg) { return ir_.varies[reg]; });
-  Instruction& load = emit("LDC", Action::load_constant, results(), address);
+  Instruction& load = emit_action("LDC", Action::load_constant, results(), address);
   load.op.bytes = bytes;
   if (!is_uniform) return;
   load.mnemonic = "ULDC";
   for (const ptx::Operand& result : source_->dst) {
     if (result.is_reg() && ir_.uses[result.id].writes == 1) ir_.register_words[result.id] = 0;
   }
+}
+
+/// A vector of bytes arrives in one register, from which each byte has to be picked.
+void Selector::select_load(int bytes) {
+  const bool is_packed = ptx::bits_of(source_->type()) == 8 && source_->vector_size() > 1;
+  const Regs loaded = is_packed ? Regs{ir_.add_register(1)} : results();
+  emit_access(by_space(source_->space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, loaded,
+              sources());
+  if (!is_packed) return;
+  for (const Reg reg : results()) emit("PRMT", {reg}, loaded);
 }
 
 void Selector::select_async_copy() {
@@ -65,10 +75,10 @@ void Selector::select_async_copy() {
     ++access.op.item;
     return;
   }
-  if (!copy.has("wait_group")) emit("LDGDEPBAR", Action::commit_copies).op.item = kNoItem;
+  if (!copy.has("wait_group")) emit_action("LDGDEPBAR", Action::commit_copies).op.item = kNoItem;
   if (copy.has("commit_group")) return;
   const int64_t allowed = copy.has("wait_group") ? copy.src[0].value : 0;
-  Op& wait = emit("DEPBAR", Action::wait_copies).op;
+  Op& wait = emit_action("DEPBAR", Action::wait_copies).op;
   wait.item = kNoItem;
   wait.detail = std::clamp<int64_t>(allowed, 0, kCopyGroups - 2);
   if (copy.has("mbarrier")) emit_access("ATOMS", Action::reduction, 8, {}, sources());
@@ -80,7 +90,7 @@ void Selector::select_memory() {
   const int bytes = ptx::bytes_of(instruction.type()) * instruction.vector_size();
   const auto fence_if = [&](bool needed) {
     if (!needed) return;
-    Instruction& fence = emit("MEMBAR", Action::fence);
+    Instruction& fence = emit_action("MEMBAR", Action::fence);
     fence.op.item = kNoItem;
     fence.op.detail = instruction.has("cta") || space == Space::shared ? 0 : 1;
   };
@@ -95,8 +105,7 @@ void Selector::select_memory() {
       if (space == Space::constant || space == Space::param) {
         select_constant_load(bytes);
       } else {
-        emit_access(by_space(space, {"LD", "LDG", "LDS", "LDL"}), Action::load, bytes, results(),
-                    sources());
+        select_load(bytes);
       }
       break;
     case Opcode::st:

@@ -22,11 +22,15 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir);
 /// The mnemonics of `code`, with those that the chip lacks replaced.
 std::vector<std::string_view> steps_of(std::string_view code, const config::Profile& profile);
 
+/// By PTX register and code: the block that last ran that preparation, and its result.
+using Preparations = std::map<std::pair<uint32_t, std::string_view>, std::pair<uint32_t, Reg>>;
+
 /// Appends the machine code of PTX instructions to one block's region.
 class Selector {
  public:
-  Selector(Ir& ir, const Copies& copies, IrRegion& region, Parameters& parameters)
-      : ir_(ir), copies_(copies), region_(region), parameters_(parameters) {}
+  Selector(Ir& ir, const Copies& copies, IrRegion& region, Parameters& parameters,
+           Preparations& prepared)
+      : ir_(ir), copies_(copies), region_(region), parameters_(parameters), prepared_(prepared) {}
 
   void select(const ptx::Instruction& instruction);
 
@@ -35,7 +39,8 @@ class Selector {
   Regs results() const { return holders(source_->dst); }
   Regs sources() const { return holders(source_->src); }
   Instruction& emit(std::string_view mnemonic, Regs writes = {}, Regs reads = {});
-  Instruction& emit(std::string_view mnemonic, Action action, Regs writes = {}, Regs reads = {});
+  Instruction& emit_action(std::string_view mnemonic, Action action, Regs writes = {},
+                           Regs reads = {});
   void emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> operands);
   uint32_t item() const { return region_.rule.members[0].items; }
 
@@ -62,6 +67,7 @@ class Selector {
   void select_memory();
   void select_constant_load(int bytes);
   void select_async_copy();
+  void select_load(int bytes);
   void select_call_argument();
   Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
                            Regs reads);
@@ -71,6 +77,7 @@ class Selector {
   void select_atomic();
   void select_compare_and_swap_loop(int bytes);
   Regs elect_lane();
+  Reg combine_operands(Reg active);
   void share_result(Reg total);
   // select_matrix.cpp
   Regs gather(std::span<const ptx::Operand> vector);
@@ -81,10 +88,13 @@ class Selector {
   const Copies& copies_;
   IrRegion& region_;
   Parameters& parameters_;
+  Preparations& prepared_;
   std::map<int64_t, Reg> literals_;         ///< Those that this block has put in registers.
   std::optional<int64_t> uniform_literal_;  ///< The one that it last put in uniform registers.
   std::optional<size_t> single_zero_;  ///< Where it cleared a register that has no partner yet.
-  std::map<std::pair<uint32_t, std::string_view>, Reg> prepared_;
+  std::optional<std::pair<Reg, Reg>> election_;  ///< The active lanes, and whether one leads them.
+  /// The warp's operands combined, by operation and operand.
+  std::map<std::tuple<std::string_view, uint32_t, int64_t>, Reg> combined_;
   const ptx::Instruction* source_ = nullptr;
 };
 

@@ -103,7 +103,7 @@ TEST_CASE("Atomics to one address are aggregated, and shared ones on floats are 
   CHECK(count(lowered("atom.global.add.u32 %r2, [%rd1], 1;" + use), "SHFL") == 0);
   CHECK(count(lowered("red.global.max.u32 [%rd0], %r0;"), "REDUX") == 1);
   CHECK(count(lowered("red.global.max.u32 [%rd0], %r0;", "v100"), "SHFL") == 5);
-  CHECK(count(lowered("red.shared.add.f32 [tile], %f1;"), "LDS") == 1);
+  CHECK(count(lowered("red.shared.add.f32 [tile], %f1;"), "LDS") == 2);
   CHECK(count(lowered("red.shared.add.u32 [tile], %r0;"), "LDS") == 0);
 }
 
@@ -259,6 +259,23 @@ TEST_CASE("Operands of mma are moved if they were loaded in another order") {
                  "MOV");
   };
   CHECK(moves("{%r2, %r4}") == moves("{%r4, %r5}") + 2);
+}
+
+TEST_CASE("A block's atomics share the choice of a lane, and equal operands their sum") {
+  const Program program =
+      lowered(repeat("red.global.max.u32 [%rd0+{1}], %r0;", 3) + "red.global.min.u32 [%rd0], %r0;");
+  CHECK(count(program, "VOTE") == 1);
+  CHECK(count(program, "REDUX") == 2);
+}
+
+TEST_CASE("A reciprocal serves later blocks too") {
+  const std::string division = "div.u32 %r2, %r0, %r1; st.shared.u32 [tile], %r2;";
+  CHECK(count(lowered(division + "bar.sync 0;" + division), "MUFU") == 1);
+}
+
+TEST_CASE("Each byte of a vector is picked from one register") {
+  CHECK(count(lowered("ld.global.v4.u8 {%r2, %r3, %r4, %r5}, [%rd1]; xor.b32 %f1, %r2, %r5;"),
+              "PRMT") == 2);
 }
 
 TEST_CASE("A slow path's subroutine needs registers of its own") {

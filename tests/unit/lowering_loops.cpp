@@ -72,7 +72,7 @@ TEST_CASE("A constant loop is unrolled completely up to an exit in its middle") 
   CHECK(count(whole, "FFMA") == 4);
   CHECK(count(whole, "FADD") == 3);
   CHECK(whole.size() == 7);
-  CHECK(executed(loop) == executed("") + 7 + 1);  // The counter is still cleared.
+  CHECK(executed(loop) == executed("") + 7 + 2);  // The first values are still set.
 }
 
 TEST_CASE("A short constant loop round a barrier sheds its counter") {
@@ -94,8 +94,8 @@ TEST_CASE("What a completely unrolled loop no longer changes leaves the loop rou
 }
 
 TEST_CASE("Floating-point invariants stay where nvcc left them") {
-  const std::string body = "mov.b32 %f3, %r0; mul.f32 %f2, %f3, %f3; add.f32 %f1, %f1, %f2;";
-  CHECK(count(loop_of(lowered(counted_loop(body))), "FMUL") == 4);
+  const std::string body = "mov.b32 %f3, %r0; max.f32 %f2, %f3, 0f40400000; add.f32 %f1, %f1, %f2;";
+  CHECK(count(loop_of(lowered(counted_loop(body))), "FMNMX") == 4);
 }
 
 TEST_CASE("On Hopper, a parameter is loaded before an innermost loop, but inside an outer one") {
@@ -108,10 +108,11 @@ TEST_CASE("On Hopper, a parameter is loaded before an innermost loop, but inside
 
 TEST_CASE("A stepped pointer is copied if it serves one load") {
   const auto moves = [](int loads) {
-    return count(loop_of(lowered(counted_loop(repeat(kSum, loads)))), "MOV");
+    const std::string sum = "ld.global.f32 %f{0}, [%rd3+{1}]; add.f32 %f1, %f1, %f{0};";
+    const std::string body = repeat(sum, loads) + "add.s64 %rd3, %rd3, 4;";
+    return count(loop_of(lowered("ld.global.u64 %rd3, [%rd1];" + counted_loop(body))), "MOV");
   };
-  CHECK(moves(1) == 2);
-  CHECK(moves(2) == 0);
+  CHECK(moves(1) == moves(2) + 2);
 }
 
 TEST_CASE("A loop's variable is copied if its old value outlives the first use of the new") {

@@ -64,11 +64,13 @@ class RandomKernel {
       }
       case 9: return condition() + "bra end;";
       default: {
-        const std::string trips = below(2) == 0 ? "%r1" : std::to_string(below(16));
+        const std::string start = below(2) == 0
+                                      ? fmt::format("and.b32 %r{}, %r1, 15;", 10 + depth)
+                                      : fmt::format("mov.u32 %r{}, {};", 10 + depth, below(16));
         return fmt::format(
-            "and.b32 %r{0}, {1}, 15; top{2}: {3} sub.s32 %r{0}, %r{0}, 1; setp.gt.s32 %p2, %r{0}, "
+            "{1} top{2}: {3} sub.s32 %r{0}, %r{0}, 1; setp.gt.s32 %p2, %r{0}, "
             "0; @%p2 bra top{2};",
-            10 + depth, trips, label, statements(depth + 1));
+            10 + depth, start, label, statements(depth + 1));
       }
     }
   }

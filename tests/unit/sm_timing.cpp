@@ -270,7 +270,8 @@ TEST_CASE("Accesses coalesce into the sectors that they touch") {
 TEST_CASE("Local memory interleaves the lanes' words, and goes through the L1") {
   const stats::Counters counters =
       run_steps(small_gpu(),
-                {".local .align 8 .b8 own[64];",
+                {".local .align 8 .b8 own[512];",  // Too large to be kept in registers.
+
                  "st.local.u64 [own+8], %rd0; ld.local.u32 %r1, [own+12];"},
                 1)
           .counters;
@@ -337,7 +338,7 @@ TEST_CASE("A division takes its slow path only for operands that need it") {
     return run_steps(small_gpu(), chain("div.rn.f32 %f1, 1.0, " + divisor + ";"), 1)
         .counters[warp_instructions];
   };
-  CHECK(instructions("0f00000001") - instructions("3.0") == 26);
+  CHECK(instructions("0f00000001") - instructions("3.0") == 35);
 }
 
 TEST_CASE("Asynchronous copies wait only where the program says") {
