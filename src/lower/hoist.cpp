@@ -9,7 +9,8 @@ namespace {
 
 class Hoister {
  public:
-  explicit Hoister(Ir& ir) : ir_(ir), writes_(ir.register_words.size()) {
+  Hoister(Ir& ir, bool moves_floats)
+      : ir_(ir), moves_floats_(moves_floats), writes_(ir.register_words.size()) {
     for (const IrRegion& region : ir.regions) {
       for (const Instruction& instruction : region.code) {
         for (const Reg reg : instruction.writes) ++writes_[reg];
@@ -21,31 +22,50 @@ class Hoister {
     const std::vector<uint32_t>& entries = ir_.kernel.blocks[loop.header].predecessors;
     if (std::ranges::count_if(entries, [&](uint32_t block) { return !loop.holds(block); }) != 1)
       return;
+    const std::span<IrRegion> body(&ir_.regions[ir_.program.region_at[loop.header]],
+                                   &ir_.regions[ir_.region_of(loop.last)] + 1);
     changing_.clear();
-    for (uint32_t block = loop.header; block <= loop.last; ++block) {
-      for (const Instruction& instruction : ir_.regions[block].code)
+    is_innermost_ = true;
+    has_slow_path_ = false;
+    for (const IrRegion& region : body) {
+      is_innermost_ &= &loop_of(region) == &loop;
+      for (const Instruction& instruction : region.code) {
         changing_.insert(instruction.writes.begin(), instruction.writes.end());
+        has_slow_path_ |= !instruction.slow_code.empty();
+      }
     }
     hoisted_.clear();
     held_.clear();
     held_words_ = 0;
     // Blocks that an iteration may skip could be rare, and keep their code.
-    for (uint32_t block = loop.header, skipped_until = 0; block <= loop.last; ++block) {
-      if (block >= skipped_until) take_invariants(ir_.regions[block].code);
-      for (const uint32_t next : ir_.kernel.blocks[block].successors) {
+    uint32_t skipped_until = 0;
+    for (IrRegion& region : body) {
+      if (region.rule.members[0].block >= skipped_until) take_invariants(region.code);
+      if (region.rule.has_fallback) continue;
+      for (const uint32_t next : ir_.kernel.blocks[region.rule.members.back().block].successors) {
         if (loop.holds(next)) skipped_until = std::max(skipped_until, next);
       }
     }
-    append(ir_.regions[entries.front()].code, hoisted_);
+    append(ir_.regions[ir_.region_of(entries.front())].code, hoisted_);
   }
 
  private:
+  const ptx::Loop& loop_of(const IrRegion& region) const {
+    return ir_.kernel.loops[ir_.kernel.blocks[region.rule.members[0].block].loop];
+  }
+
   bool is_invariant(const Instruction& instruction) const {
+    if (instruction.loads_parameter) return is_innermost_ && !has_slow_path_;
     if (instruction.mnemonic == "ULDC") return !instruction.has_effect();
-    // ptxas expands a signed division only after it has moved code.
+    // ptxas expands a signed division so late that only an innermost loop sheds parts of it.
     const ptx::Instruction& origin = *instruction.origin;
     const bool divides = origin.opcode == ptx::Opcode::div || origin.opcode == ptx::Opcode::rem;
-    if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()))) return false;
+    if (origin.has_slow_path() || (divides && ptx::is_signed(origin.type()) && !is_innermost_))
+      return false;
+    // nvcc has hoisted floating-point work already, and leaves it in a loop only to save registers.
+    const bool is_ptx_value =
+        !instruction.writes.empty() && instruction.writes[0] < ir_.uses.size();
+    if (is_ptx_value && ptx::is_float(origin.type()) && !moves_floats_) return false;
     // A literal is cheaper to make again than to keep.
     const bool is_literal = instruction.reads.empty() && instruction.mnemonic.ends_with("MOV");
     return !is_literal && !instruction.has_effect() && instruction.writes.size() == 1 &&
@@ -77,18 +97,28 @@ class Hoister {
   }
 
   Ir& ir_;
+  bool moves_floats_;
   std::vector<uint32_t> writes_;
   boost::unordered_flat_set<Reg> changing_, held_;
   Instructions hoisted_;
   int held_words_ = 0;
+  bool is_innermost_ = false, has_slow_path_ = false;
 };
 
 }  // namespace
 
 void hoist_invariants(Ir& ir) {
-  Hoister hoister(ir);
+  Hoister hoister(ir, false);
   // Inner loops go first, so that their invariants can move on outwards.
   for (size_t loop = ir.kernel.loops.size(); loop-- > 0;) hoister.hoist_from(ir.kernel.loops[loop]);
+}
+
+/// Without its counter, more of a completely unrolled loop is the same each time that it is
+/// reached.
+void hoist_from_unrolled_loops(Ir& ir) {
+  if (ir.loops_to_hoist_again.empty()) return;
+  Hoister hoister(ir, true);
+  for (const uint32_t loop : ir.loops_to_hoist_again) hoister.hoist_from(ir.kernel.loops[loop]);
 }
 
 }  // namespace warpsim::lower

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kReach = 160;
 /// Left free when moving instructions up, for alignment, for addresses that loads have yet to
 /// read, and for the temporaries of the instructions that follow in order.
-constexpr int kSlack = 5;
+constexpr int kSlack = 3;
 /// How many accesses to one space are told apart by their addresses.
 constexpr size_t kRememberedAccesses = 64;
 
@@ -132,7 +132,8 @@ class ListScheduler {
     const ptx::Instruction& origin = *instruction.origin;
     const bool is_memory = instruction.family == Family::memory;
     const bool orders_all =
-        (instruction.family == Family::control && instruction.mnemonic != "BSSY") ||
+        (instruction.family == Family::control && instruction.mnemonic != "BSSY" &&
+         instruction.mnemonic != "BMOV") ||
         (is_memory && (origin.opcode == ptx::Opcode::cp || origin.opcode == ptx::Opcode::mbarrier));
     if (!orders_all && (!is_memory || instruction.op.flags.read_only ||
                         instruction.op.action == Action::shuffle)) {
