@@ -53,7 +53,7 @@ const std::vector<Key>& schema() {
     {KEY(integer.lanes), "Integer, logic and compare results per SM and cycle", count, 1, 1024},
     {KEY(integer.latency), "From an integer instruction to one that uses its result", cycles, 1, 1000},
     {KEY(integer.multiply_lanes), "Integer multiply-adds per SM and cycle; they occupy the FP32 pipeline", count, 1, 1024},
-    {KEY(integer.shares_fp32), "Whether all integer instructions occupy the FP32 pipeline"},
+    {KEY(integer.shares_fp32), "Whether all integer instructions occupy the FP32 pipeline, where adds and logic run at its rate"},
     {KEY(fp64.lanes), "FP64 results per SM and cycle", count, 1, 1024},
     {KEY(fp64.latency), "From an FP64 instruction to one that uses its result", cycles, 1, 1000},
     {KEY(half.lanes), "half2 results per SM and cycle", count, 1, 1024},

@@ -52,7 +52,7 @@ Ir::Ir(const ptx::Kernel& ptx, const config::Profile& gpu, int known_registers)
 
 Instruction Ir::make(std::string_view mnemonic, const ptx::Instruction* origin, Regs writes,
                      Regs reads) const {
-  const Family family = family_of(mnemonic);
+  const Family family = family_of(mnemonic, profile);
   return {mnemonic,         family, cost_of(family, profile), {}, std::move(writes),
           std::move(reads), origin};
 }

@@ -8,8 +8,11 @@
 
 namespace warpsim::lower {
 
-Family family_of(std::string_view mnemonic) {
+Family family_of(std::string_view mnemonic, const config::Profile& profile) {
   using enum Family;
+  // Maxwell and Pascal add, move and do logic at the FP32 rate, and shift at the integer rate.
+  if (profile.integer.shares_fp32 && mnemonic == "LOP3") return flexible;
+  if (profile.integer.shares_fp32 && mnemonic == "SHL") return integer;
   static const auto families = [] {
     std::unordered_map<std::string_view, Family> table;
     const auto add = [&](Family family, std::string_view names) {
@@ -27,7 +30,7 @@ Family family_of(std::string_view mnemonic) {
     add(wide_conversion, "I2F.64 F2I.64 F2F.64 FRND.64");
     add(tensor, "HMMA IMMA BMMA DMMA");
     add(memory, "LD LDG LDS LDL LDSM LDGSTS ST STG STS STL ATOM ATOMG ATOMS RED CCTL");
-    add(memory, "TEX TLD4 SULD SUST SHFL MOVM MATCH REDUX");
+    add(memory, "TEX TLD4 SULD SUST SHFL MOVM MATCH REDUX MEMBAR.CTA");
     add(special_register, "S2R S2UR LDC");
     add(uniform, "ULDC UMOV UIADD3 UIMAD ULEA ULOP3 USHF VOTEU");
     add(control, "BRA BRX CALL RET EXIT BSSY BSYNC WARPSYNC BAR MEMBAR NANOSLEEP LDGDEPBAR DEPBAR");
@@ -53,8 +56,10 @@ Cost cost_of(Family family, const config::Profile& profile, int work) {
   const auto& integer = profile.integer;
   switch (family) {
     case Family::fp32: return pipeline(Unit::fp32, profile.fp32.lanes, profile.fp32.latency);
-    case Family::integer:
     case Family::flexible:
+      if (integer.shares_fp32) return pipeline(Unit::fp32, profile.fp32.lanes, integer.latency);
+      [[fallthrough]];
+    case Family::integer:
       return pipeline(integer.shares_fp32 ? Unit::fp32 : Unit::integer, integer.lanes,
                       integer.latency);
     case Family::multiply: return pipeline(Unit::fp32, integer.multiply_lanes, integer.latency);

@@ -24,7 +24,7 @@ enum class Family : uint8_t {
 };
 
 /// By the part of a mnemonic such as "IMAD.WIDE" that matters.
-Family family_of(std::string_view mnemonic);
+Family family_of(std::string_view mnemonic, const config::Profile& profile);
 
 struct Cost {
   Unit unit = Unit::other;

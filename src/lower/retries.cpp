@@ -16,7 +16,7 @@ Region add_failed_round(Ir& ir, uint32_t swap_index) {
   const bool is_double = swap.bytes == 8;
   for (const std::string_view step :
        words_of(is_double ? "LDS DADD ATOMS ISETP ISETP BRA" : "LDS FADD ATOMS ISETP BRA")) {
-    const Cost cost = cost_of(family_of(step), ir.profile);
+    const Cost cost = cost_of(family_of(step, ir.profile), ir.profile);
     program.ops.push_back({.waits_for = ScoreboardMask{1} << swap.scoreboard,
                            .code_line = swap.code_line,
                            .stall = static_cast<uint16_t>(cost.variable ? 1 : cost.latency),

@@ -96,6 +96,15 @@ void Selector::select_arithmetic() {
   }
 }
 
+/// For the P100 alone, ptxas puts a fence before each barrier. It goes through the L1, which on
+/// that chip is the texture unit. Returns what the barrier has to wait for.
+Reg Selector::emit_block_fence() {
+  Instruction& fence = emit_action("MEMBAR.CTA", Action::load, {ir_.add_register(0)});
+  fence.op.item = kNoItem;
+  fence.op.flags.uses_texture_unit = true;
+  return fence.writes[0];
+}
+
 void Selector::select_control() {
   const ptx::Instruction& instruction = *source_;
   switch (instruction.opcode) {
@@ -103,7 +112,9 @@ void Selector::select_control() {
       if (instruction.has("warp")) {
         emit("WARPSYNC", {}, sources());
       } else {
-        emit_action("BAR", Action::barrier, results(), sources()).op.detail =
+        Regs operands = sources();
+        if (ir_.profile.architecture == 60) operands.push_back(emit_block_fence());
+        emit_action("BAR", Action::barrier, results(), operands).op.detail =
             instruction.has("arrive") ? 0 : 1;
       }
       return;

@@ -45,6 +45,7 @@ class Selector {
   uint32_t item() const { return region_.rule.members[0].items; }
 
   // select.cpp
+  Reg emit_block_fence();
   void select_control();
   void select_arithmetic();
   Reg prepare(std::string_view code, const ptx::Operand& operand);

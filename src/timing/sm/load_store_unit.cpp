@@ -53,6 +53,8 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
   } else if (op.flags.is_spill) {
     const auto words = spill_item(op, warp.cursor.lanes());
     describe_global(entry, {*sm_.kernel().plan.program, op, trace::Item(words.data())}, op);
+  } else if (op.flags.uses_texture_unit) {
+    pass_texture_unit(entry);
   }
   if (queue_.size() == 1) schedule_head();
 }
@@ -101,6 +103,11 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
     entry.extra_latency = bank_passes - std::min(bank_passes, 1U);
     return;
   }
+  pass_texture_unit(entry);
+}
+
+void LoadStoreUnit::pass_texture_unit(Entry& entry) const {
+  entry.uses_l1 = true;
   entry.duration = std::max(entry.duration, to_ticks(kWarpSize) / profile_.texture.lanes);
   entry.extra_latency = profile_.texture.latency;
 }

@@ -47,6 +47,7 @@ class LoadStoreUnit {
 
   void describe_shared(Entry& entry, const WarpAccess& access);
   void describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op);
+  void pass_texture_unit(Entry& entry) const;
   bool look_up_lines(Entry& entry, Cycle now);
   void schedule_head();
 

@@ -58,6 +58,14 @@ __global__ void stream(const uint4* in, uint4* out, int vectors) {
   if (out != nullptr || sum.x != 0) out[thread_number()] = sum;
 }
 
+// Goes to DRAM only if the L2 limits how much of it may be dirty.
+__global__ void rewrite(uint4* out, unsigned vectors) {
+  for (int pass = 0; pass < 4; ++pass) {
+    for (unsigned i = thread_number(); i < vectors; i += gridDim.x * blockDim.x) out[i] = {};
+    __syncthreads();
+  }
+}
+
 // Runs of `together` lanes update one word, and the next run the next word.
 template <typename T, bool kFetches>
 __global__ void add_in_runs(T* data, unsigned together, unsigned words, int rounds) {
@@ -183,6 +191,10 @@ int main() {
     stream<<<mib * 256, 256>>>(vectors, vectors + 4 * kMiB, 1);
     probe("write.MiB"s + mib, mib);
     stream<<<mib * 256, 256>>>(vectors, vectors, 0);
+  }
+  for (const size_t mib : {8, 16, 24, 32}) {
+    probe("rewrite.MiB"s + mib, 4 * mib);
+    rewrite<<<sms, 1024>>>(vectors, mib << 16);
   }
   for (const size_t blocks : {1, sms}) {
     const std::string where = blocks == 1 ? ".one_sm" : ".all_sms";

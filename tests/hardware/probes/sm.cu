@@ -129,6 +129,38 @@ __global__ void uniform_constants(unsigned* out, unsigned words) {
   out[threadIdx.x] = sum;
 }
 
+// Runs of `together` lanes add to one word. Floats take a compare-and-swap loop.
+template <typename T>
+__global__ void add_in_shared(T* out, unsigned together, unsigned words) {
+  __shared__ T sums[1024];
+  sums[threadIdx.x] = 0;
+  __syncthreads();
+#pragma unroll 1
+  for (int lap = 0; lap < 64; ++lap) atomicAdd(&sums[threadIdx.x / together % words], T(lap));
+  __syncthreads();
+  out[threadIdx.x] = sums[threadIdx.x];
+}
+
+template <typename T>
+void measure_shared_adds(void* out, const std::string& type) {
+  for (const size_t warps : {1, 16}) {
+    const auto run = [&](const std::string& name, unsigned together, unsigned words) {
+      probe("shared_add." + type + ".warps" + warps + name, warps * 64);
+      add_in_shared<T><<<1, 32 * warps>>>(static_cast<T*>(out), together, words);
+    };
+    for (const size_t together : {1, 4, 32}) run(".runs"s + together, together, 1024);
+    run(".one_word", 1, 1);
+  }
+}
+
+// A dividend of zero takes the slow path.
+template <typename T>
+__global__ void divide(T* out, T dividend, T divisor) {
+#pragma unroll 1
+  for (int lap = 0; lap < kLaps; ++lap) dividend /= divisor;
+  *out = dividend;
+}
+
 template <int kLoads, bool kStores>
 __global__ void brief(unsigned* data) {
   unsigned value = 0;
@@ -193,6 +225,14 @@ int main() {
   measure_code<16384>(reals);
 
   const int sms = sm_count();
+  measure_shared_adds<float>(zeroed<float>(8192), "f32");
+  measure_shared_adds<double>(zeroed<double>(8192), "f64");
+  for (const size_t dividend : {1, 0}) {
+    probe("divide.f32.dividend"s + dividend, kLaps);
+    divide<float><<<1, 32>>>(zeroed<float>(4), dividend, 1);
+    probe("divide.f64.dividend"s + dividend, kLaps);
+    divide<double><<<1, 32>>>(zeroed<double>(8), dividend, 1);
+  }
   probe("hits.alone", 4096);
   hits_beside_misses<<<1, 256>>>(data, 1, 0);
   for (const size_t warp : {1, 2, 4}) {
