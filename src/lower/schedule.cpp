@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kReach = 160;
 /// Left free when moving instructions up, for alignment, for addresses that loads have yet to
 /// read, and for the temporaries of the instructions that follow in order.
-constexpr int kSlack = 3;
+constexpr int kSlack = 5;
 /// How many accesses to one space are told apart by their addresses.
 constexpr size_t kRememberedAccesses = 64;
 
