@@ -10,11 +10,12 @@
 #   h100        measured on an H100 (see h100.yaml), and assumed to hold here
 version: 1
 description: A100 SXM4 40GB
+validation: x
 architecture: 80                   # specs
 
 clock:
   core: 1410MHz                    # specs
-  l2: 1215MHz                      # estimate, from benches' L2 bandwidth
+  l2: 1215MHz                      # estimate: the memory clock
   dram: 1215MHz                    # specs
 
 sm:
@@ -123,7 +124,7 @@ l2:
   merged_reads: 1                  # estimate
   latency: 212                     # benches
   far_latency: 190                 # benches: about 400 once the near partition is exceeded
-  bytes_per_cycle: 64              # whitepaper
+  bytes_per_cycle: 56              # benches: what it sustains of the whitepaper's 64
   far_bytes_per_cycle: 17          # estimate: as on H100, a fifth more than DRAM needs
   pending_requests: 192            # estimate
   atomic_cycles: 3                 # h100
@@ -141,7 +142,7 @@ dram:
   controller_latency: 216          # benches: makes a pointer chase through DRAM take 573 cycles
   scheduler: fr-fcfs               # estimate
   read_queue: 64                   # estimate
-  write_queue: 64                  # estimate
+  write_queue: 32                  # benches: with t_wtr, holds a triad to 88% of peak
   t_cl: 14ns                       # ramulator
   t_cwl: 5ns                       # estimate
   t_rcd: 14ns                      # ramulator
@@ -149,15 +150,15 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 6ns                       # estimate
+  t_wtr: 14ns                      # benches
   t_ccd_l: 3.2ns                   # ramulator: 4 cycles
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
   t_rfc: 120ns                     # benches: lets reads reach 96% of peak
 
 launch:
-  latency: 3000                    # estimate
-  block_interval: 0.6ns            # h100
+  latency: 2600                    # FLOPBench's duration of an empty kernel
+  block_interval: 0.72ns           # benches: its small kernels with blocks of 128
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 

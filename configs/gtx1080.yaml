@@ -6,6 +6,7 @@
 version: 1
 extends: p100
 description: GeForce GTX 1080
+validation: none; specifications and published latencies
 architecture: 61                   # specs
 
 clock:
@@ -20,7 +21,7 @@ sm:
 fp32:
   lanes: 128                       # guide
 integer:
-  lanes: 128                       # guide
+  lanes: 64                        # guide: comparisons and shifts
   multiply_lanes: 128              # estimate: of the 16-bit XMAD
 fp64:
   lanes: 4                         # guide
@@ -38,6 +39,7 @@ shared:
   latency: 23                      # jia
 
 l1:
+  caches_global: false             # NVIDIA's Pascal tuning guide
   size: 48KiB                      # guide; it is two arrays of 24 KiB, which are joined here
 
 constant:

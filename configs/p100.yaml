@@ -4,11 +4,14 @@
 #   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 6.0
 #   jia         Jia et al., arXiv:1804.06826, on a P100 PCIe
 #   pearson     Carl Pearson's thesis (Illinois, 2018), on a DGX-1
+#   nvbench     NVIDIA/nvbench's recorded copies, on a Quadro GP100
+#   babelstream UoB-HPC's BabelStream results, on a P100 PCIe
 #   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
 #   ramulator   Ramulator 2.1's HBM2 preset: a generic part, not NVIDIA's settings
 #   h100        measured on an H100 (see h100.yaml), and assumed to hold here
 version: 1
 description: P100 SXM2 16GB
+validation: x
 architecture: 60                   # specs
 
 clock:
@@ -39,7 +42,7 @@ fp32:
   lanes: 64                        # guide
   latency: 6                       # estimate: as on Maxwell
 integer:
-  lanes: 64                        # guide
+  lanes: 32                        # guide: comparisons and shifts
   latency: 6                       # estimate: as on Maxwell
   multiply_lanes: 64               # estimate: of the 16-bit XMAD, three of which make a multiply
   shares_fp32: true                # whitepaper
@@ -82,7 +85,7 @@ l1:
   tags_per_cycle: 4                # estimate
   pending_requests: 256            # estimate
   combined_writes: 0               # estimate
-  caches_global: false             # estimate: Accel-Sim's authors saw this on Pascal GeForce cards
+  caches_global: true              # NVIDIA's Pascal tuning guide
   replacement: lru                 # estimate
 
 icache:
@@ -137,7 +140,7 @@ dram:
   banks_per_group: 4               # ramulator
   row_size: 1KiB                   # ramulator
   interleave: 512B                 # estimate
-  controller_latency: 160          # estimate
+  controller_latency: 210          # nvbench: a copy by 4,096 threads
   scheduler: fr-fcfs               # estimate
   read_queue: 32                   # estimate
   write_queue: 16                  # estimate
@@ -148,15 +151,15 @@ dram:
   t_ras: 34ns                      # ramulator
   t_wr: 16ns                       # ramulator
   t_rtp: 5ns                       # estimate
-  t_wtr: 6ns                       # estimate
-  t_ccd_l: 5.5ns                   # ramulator: 4 cycles
+  t_wtr: 14ns                      # as on V100
+  t_ccd_l: 7ns                     # babelstream
   t_rrd: 4ns                       # estimate
   t_refi: 3.9us                    # ramulator
-  t_rfc: 260ns                     # ramulator
+  t_rfc: 350ns                     # babelstream: with t_ccd_l, holds streams to 75% of peak
 
 launch:
   latency: 3000                    # estimate
-  block_interval: 0.6ns            # h100
+  block_interval: 1.41ns           # as on V100
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
