@@ -20,12 +20,10 @@ const ptx::Operand* literal_of(const ptx::Operand& constant, const Ir& ir) {
 Parameters::Parameters(Ir& ir, const Copies& copies)
     : ir_(ir), copies_(copies), is_shared_address_(ir.kernel.registers.size()) {
   for (auto user = ir.kernel.instructions.rbegin(); user != ir.kernel.instructions.rend(); ++user) {
-    if (user->accesses_memory() && user->space == ptx::Space::shared && user->src[0].is_reg()) {
-      is_shared_address_[user->src[0].id] = true;
-    } else if (user->opcode == Opcode::add && user->dst[0].is_reg() &&
-               is_shared_address_[user->dst[0].id] && user->src[0].is_reg()) {
-      is_shared_address_[user->src[0].id] = true;
-    }
+    const bool accesses = user->accesses_memory() && user->space == ptx::Space::shared;
+    const bool offsets = user->opcode == Opcode::add && user->dst[0].is_reg() &&
+                         is_shared_address_[user->dst[0].id];
+    if ((accesses || offsets) && user->src[0].is_reg()) is_shared_address_[user->src[0].id] = true;
   }
 }
 
