@@ -21,8 +21,8 @@ Parameters::Parameters(Ir& ir, const Copies& copies)
     : ir_(ir), copies_(copies), is_shared_address_(ir.kernel.registers.size()) {
   for (auto user = ir.kernel.instructions.rbegin(); user != ir.kernel.instructions.rend(); ++user) {
     const bool accesses = user->accesses_memory() && user->space == ptx::Space::shared;
-    const bool offsets = user->opcode == Opcode::add && user->dst[0].is_reg() &&
-                         is_shared_address_[user->dst[0].id];
+    const bool offsets =
+        user->opcode == Opcode::add && user->dst[0].is_reg() && is_shared_address_[user->dst[0].id];
     if ((accesses || offsets) && user->src[0].is_reg()) is_shared_address_[user->src[0].id] = true;
   }
 }
