@@ -84,13 +84,14 @@ Cursor::Match Cursor::match(const Region& region) {
   return Match::yes;
 }
 
-/// Of the lanes with one address, one succeeds in each round. That takes so long that the block's
-/// other warps come to compete, and on average half of them win first.
+/// Of the lanes with one address, one succeeds in each round. If the block's other warps
+/// want that address too, on average half of them win first.
 void Cursor::continue_swap() {
   const Region* retry = &program_->regions[region_->retry_region];
   if (region_ != retry) {
-    const int lanes = most_lanes_with_one_address(access(program_->ops[retry[1].first_op]));
-    retries_ = lanes > 1 ? lanes * (block_warps_ + 1) / 2 - 1 : 0;
+    const Op& swap = program_->ops[retry[1].first_op];
+    const int lanes = most_lanes_with_one_address(access(swap));
+    retries_ = lanes > 1 ? lanes * ((swap.detail != 0 ? block_warps_ : 1) + 1) / 2 - 1 : 0;
   } else {
     --retries_;
   }

@@ -76,7 +76,7 @@ class RegionEncoder {
     last_issue_ = start;
     for (const Reg reg : instruction.writes) written_[reg] = {&instruction, start};
     previous_op_ = ops_.size();
-    if (instruction.retries) ir_.swaps.insert(previous_op_);
+    if (instruction.op.flags.is_swap) ir_.swaps.insert(previous_op_);
     push(instruction).bank_reads = {bank_reads(instruction, false), bank_reads(instruction, true)};
     previous_ = &instruction;
   }

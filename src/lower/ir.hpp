@@ -25,8 +25,7 @@ struct Instruction {
   const ptx::Instruction* origin = nullptr;
   bool is_jump = false;
   bool loads_parameter = false;
-  bool retries = false;    ///< A compare-and-swap that lanes with one address take turns at.
-  uint16_t iteration = 0;  ///< Which copy of an unrolled loop it belongs to.
+  uint16_t iteration = 0;            ///< Which copy of an unrolled loop it belongs to.
   bool has_stepped_address = false;  ///< Each of those copies has another address.
   /// The mnemonics that a slow_path action guards, separated by spaces.
   std::string_view slow_code;

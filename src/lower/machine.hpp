@@ -63,6 +63,8 @@ struct AccessFlags {
   bool uses_texture_unit : 1 = false;
   bool is_tile_part : 1 = false;  ///< `detail` indexes Program::tile_parts.
   bool is_spill : 1 = false;      ///< It has no item; `detail` is its word of local memory.
+  /// A compare-and-swap that may be retried; `detail` is 1 if all threads name one address.
+  bool is_swap : 1 = false;
 };
 
 using BankReads = std::array<uint8_t, kMaxBanks>;

@@ -24,6 +24,8 @@ Region add_failed_round(Ir& ir, uint32_t swap_index) {
                            .unit = cost.unit,
                            .action = cost.variable ? Action::load : Action::none,
                            .scoreboard = swap.scoreboard});
+    program.ops.back().flags.is_swap = step == "ATOMS";
+    program.ops.back().bytes = swap.bytes;
     program.notes.push_back({step, line});
   }
   round.end_op = program.ops.size();

@@ -23,7 +23,8 @@ void Selector::select_compare_and_swap_loop(int bytes) {
   operands.back() = emit(update, temporary(), operands).writes[0];
   const Regs old = results().empty() ? temporary() : results();
   Instruction& swap = emit_access("ATOMS", Action::atomic, bytes, old, operands);
-  swap.retries = true;
+  swap.op.flags.is_swap = true;
+  swap.op.detail = std::ranges::none_of(address, [&](Reg reg) { return ir_.varies[reg]; }) ? 1 : 0;
   swap.op.flags.merges_lanes = true;
   Regs swapped = old;
   for (int word = 0; word < (bytes + 3) / 4; ++word)

@@ -19,8 +19,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from errors import SHORT_CYCLES, Row, error, print_launch, short_launches, summarise
-from profilers import run
-from record_suite import HARDWARE, ROOT, read_rows, write_rows
+from record_suite import HARDWARE, ROOT, commit_of_checkout, read_rows, write_rows
 
 MANIFEST = HARDWARE / "published/manifest.csv"
 LONG_CYCLES = 200_000
@@ -119,7 +118,7 @@ def main() -> None:
             parser.error(f"no such executable: {path}")
     commit = options.commit
     if options.csv and not commit:
-        commit = run("git", "-C", ROOT, "describe", "--always", "--dirty", "--exclude=*").strip()
+        commit = commit_of_checkout()
 
     print(
         f"{'kernel':<50}{'card':>11}{'warpsim':>11}"

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <set>
 
+#include "lower/opcodes.hpp"
 #include "support/lowering.hpp"
 
 namespace warpsim::test {
@@ -280,6 +281,31 @@ TEST_CASE("Each byte of a vector is picked from one register") {
 
 TEST_CASE("A slow path's subroutine needs registers of its own") {
   CHECK(lowered("div.rn.f32 %f1, %f1, %f1;").registers > lowered(kSquare).registers);
+}
+
+TEST_CASE("Other warps add to the retries of a shared atomic only if all name one address") {
+  const std::string own_word = "and.b32 %r2, %r0, 0xE0; add.u32 %r2, %r2, %r63;";
+  const std::string add = "red.shared.add.f32 [%r2], %f1;";
+  CHECK(executed(own_word + add, 96) == executed(own_word + add, 32));
+  constexpr int kRound = 5;
+  const std::string one_word = "red.shared.add.f32 [tile], %f1;";
+  CHECK(executed(one_word, 96) - executed(one_word, 32) == 32 * kRound);
+}
+
+TEST_CASE("Only the P100 has a fence before each barrier") {
+  CHECK(count(lowered("bar.sync 0;", "p100"), "MEMBAR.CTA") == 1);
+  CHECK(count(lowered("bar.sync 0;", "gtx1080"), "MEMBAR.CTA") == 0);
+}
+
+TEST_CASE("Pascal shifts at half the rate at which it adds") {
+  const auto slots = [](std::string_view mnemonic) {
+    const config::Profile gpu = profile_of("p100");
+    return lower::cost_of(lower::family_of(mnemonic, gpu), gpu).occupancy;
+  };
+  CHECK(slots("IADD") == slots("FFMA"));
+  CHECK(slots("LOP3") == slots("FFMA"));
+  CHECK(slots("SHL") == 2 * slots("FFMA"));
+  CHECK(slots("ISETP") == 2 * slots("FFMA"));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ using lower::Action;
 
 /// What shuffles and shared atomics take beyond a shared load, as measured on an H100.
 constexpr uint16_t kShuffleOrAtomicCycles = 3;
+constexpr uint16_t kSwapCycles = 29, kWideSwapCycles = 42;
 
 /// Spills are not in the trace. This is the item that one would have left.
 std::array<trace::Word, 6> spill_item(const lower::Op& op, LaneMask lanes) {
@@ -55,6 +56,11 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
     describe_global(entry, {*sm_.kernel().plan.program, op, trace::Item(words.data())}, op);
   } else if (op.flags.uses_texture_unit) {
     pass_texture_unit(entry);
+  }
+  if (op.flags.is_swap) {
+    // It reads and then writes.
+    entry.duration *= 2;
+    entry.extra_latency += op.bytes == 8 ? kWideSwapCycles : kSwapCycles;
   }
   if (queue_.size() == 1) schedule_head();
 }
