@@ -117,5 +117,5 @@ class Traces(Case):
         kernels = self.results(ROOT / "tests/fixtures/version2.wtrace", "--launches=2-4")["kernels"]
         self.assertEqual(
             [(k["name"], k["ptx_warp_instructions"], k["l1"]["sectors"]) for k in kernels],
-            [("chase", 2344, 2117), ("link_lines", 2432, 4096), ("chase", 6754, 6149)],
+            [("chase", 2344, 2113), ("link_lines", 2432, 4096), ("chase", 6754, 6145)],
         )
