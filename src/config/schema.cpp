@@ -109,7 +109,7 @@ const std::vector<Key>& schema() {
 
     {KEY(crossbar.request_bytes_per_cycle), "Bandwidth from one SM towards L2; a request takes at least a cycle", count, 1, 1024},
     {KEY(crossbar.reply_bytes_per_cycle), "Bandwidth from L2 into one SM", count, 1, 1024},
-    {KEY(crossbar.credits), "Unanswered requests that one SM can have at one slice", count, 1, 4096},
+    {KEY(crossbar.credits), "Unanswered packets that one SM can have at one slice; an atomic has one for each update of a word", count, 1, 4096},
 
     {KEY(l2.size), "L2 cache, over all slices and partitions", bytes, 128, 4 * kGiB},
     {KEY(l2.ways), "L2 associativity", count, 1, 4096},

@@ -44,10 +44,14 @@ using ComponentId = uint16_t;
 
 /// The value of an atomic's message.
 struct alignas(uint32_t) AtomicWork {
-  uint8_t updates;      ///< Passes over a sector.
-  uint8_t float_chain;  ///< Floating-point ones that have to follow each other.
-  bool fits_in_header;  ///< It has one operand.
-  enum class Operands : uint8_t { whole_sectors, parts_of_sectors, sectors_of_doubles } operands;
+  enum class Operands : uint8_t { whole_sectors, parts_of_sectors, sectors_of_doubles };
+
+  uint8_t updates;  ///< Passes over a sector.
+  uint8_t chain;    ///< The most of them in one sector. Each of those travels as its own packet.
+  Operands operands;
+  bool fits_in_header : 1;  ///< It has one operand.
+  bool adds_floats : 1;
+  uint8_t unused : 6 = 0;
 };
 
 /// All that components say to each other.
@@ -78,7 +82,8 @@ struct Message {
   Cycle arrives = 0;
   Line line = 0;
   uint32_t token = 0;  ///< The requester's own, returned in the answer.
-  uint32_t value = 0;  ///< The words that a write fills, AtomicWork, or a count.
+  uint32_t value =
+      0;  ///< The words that a write fills, AtomicWork (also in its answer), or a count.
   ComponentId from = 0, to = 0;
   Kind kind = Kind::read;
   SectorMask sectors : kSectorsPerLine = 0;

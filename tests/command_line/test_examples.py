@@ -90,8 +90,10 @@ class Examples(Case):
                 kernel = self.results(self.write("big.yaml", text), "--gpu", gpu, "--flush-caches")[
                     "kernels"
                 ][0]
+                # BabelStream's triad reaches 75% on a P100.
+                lowest = 0.72 if gpu == "p100" else 0.80
                 self.assertTrue(
-                    0.80 <= kernel["utilisation"]["dram"] <= 0.95, kernel["utilisation"]
+                    lowest <= kernel["utilisation"]["dram"] <= 0.95, kernel["utilisation"]
                 )
                 self.assertAlmostEqual(kernel["dram"]["read_bytes"], 16 * count, delta=4096)
 

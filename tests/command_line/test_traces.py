@@ -91,7 +91,7 @@ class Traces(Case):
         for damaged in [
             whole[:middle],
             whole[:-1],
-            whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
+            whole[:middle] + bytes([whole[middle] ^ 0xFF]) + whole[middle + 1 :],
         ]:
             self.refuses(
                 ["run", self.write("bad.wtrace", damaged), "--json", "r.json"],

@@ -44,7 +44,6 @@ class Curve:
     axis: str
     x: Callable[[Row], float]
     where: dict[str, str] = field(default_factory=dict)
-    settings: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -88,8 +87,6 @@ CURVES = [
         lambda r: f"latency:{CHASED_KIB[r['metric']]}:128" if r["metric"] in CHASED_KIB else "",
         "bytes",
         lambda row: 1024 * CHASED_KIB[row["metric"]],
-        # The source's loads ask for the L1 with `.ca`.
-        settings=("l1.caches_global=true",),
     ),
     Curve(
         "stream bandwidth",
@@ -145,7 +142,7 @@ def in_unit(unit: str, work: float, cycles: float, megahertz: int) -> float:
 
 def simulate(curve: Curve, options: argparse.Namespace) -> list[Row]:
     gpu, megahertz = CARDS[curve.card]
-    settings = [f"clock.core={megahertz}MHz", *curve.settings, *options.set]
+    settings = [f"clock.core={megahertz}MHz", *options.set]
     flags = [f"--gpu={gpu}", "--threads=1", *(f"--set={setting}" for setting in settings)]
     program = build("curves", "sm_80", HARDWARE)
     rows = points_of(curve)

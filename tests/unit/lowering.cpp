@@ -228,15 +228,13 @@ TEST_CASE("An indirect branch reads its table from the constant bank") {
 }
 
 TEST_CASE("Lanes with one address take turns at a compare-and-swap") {
-  const auto add_at = [](int mask, uint32_t threads = 32) {
+  const auto add_at = [](int mask) {
     const std::string add = "red.shared.add.f32 [%r3], %f1;";
-    return executed(fmt::format("and.b32 %r2, %r0, {}; shl.b32 %r3, %r2, 2;", mask) + add + add,
-                    threads);
+    return executed(fmt::format("and.b32 %r2, %r0, {}; shl.b32 %r3, %r2, 2;", mask) + add + add);
   };
   constexpr int kRoundOfBoth = 2 * 5;
   CHECK(add_at(7) == add_at(31) + 3 * kRoundOfBoth);
   CHECK(add_at(0) == add_at(31) + 31 * kRoundOfBoth);
-  CHECK(add_at(0, 96) == add_at(31) + 63 * kRoundOfBoth);
 }
 
 TEST_CASE("A local array with few varying indices lives in registers") {

@@ -285,12 +285,12 @@ TEST_CASE("Atomics to one sector follow each other, and floating-point ones more
     return l2.answers();
   };
   using enum timing::AtomicWork::Operands;
-  CHECK(done({1, 0, true, parts_of_sectors}) == Cycles{1, 2});
-  CHECK(done({1, 1, true, parts_of_sectors}) == Cycles{3, 6});
-  CHECK(done({16, 0, false, whole_sectors}) == Cycles{16, 32});
-  CHECK(done({16, 0, false, parts_of_sectors}) == Cycles{20, 40});
-  CHECK(done({16, 1, false, sectors_of_doubles}) == Cycles{32, 64});
-  CHECK(done({16, 16, false, parts_of_sectors}) == Cycles{16 * 3, 2 * 16 * 3});
+  CHECK(done({1, 1, parts_of_sectors, true, false}) == Cycles{1, 2});
+  CHECK(done({1, 1, parts_of_sectors, true, true}) == Cycles{3, 6});
+  CHECK(done({16, 16, whole_sectors, false, false}) == Cycles{16, 32});
+  CHECK(done({16, 16, parts_of_sectors, false, false}) == Cycles{20, 40});
+  CHECK(done({16, 1, sectors_of_doubles, false, true}) == Cycles{32, 64});
+  CHECK(done({16, 16, parts_of_sectors, false, true}) == Cycles{16 * 3, 2 * 16 * 3});
 }
 
 TEST_CASE("Without a DRAM credit, a miss waits and holds up those behind it") {

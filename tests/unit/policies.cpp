@@ -24,6 +24,9 @@ TEST_CASE("Each warp scheduler follows its rule") {
   CHECK(picks("greedy-then-oldest", eligible) == std::vector{2, 2, 2, 2, 0});
   CHECK(picks("round-robin", eligible) == std::vector{1, 2, 3, 0, 1});
   CHECK(picks("two-level", eligible) == std::vector{1, 0, 0, 1, 0});
+  CHECK(picks("greedy-then-round-robin", eligible) == std::vector{1, 1, 2, 2, 0});
+  CHECK(std::ranges::count(picks("greedy-then-round-robin", std::vector<timing::WarpMask>(20, 3)),
+                           1) == 4);
 }
 
 TEST_CASE("Blocks go to the SM with the most room, or to the next with any") {

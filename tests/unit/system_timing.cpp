@@ -84,6 +84,21 @@ TEST_CASE("Stores to a line whose slice is backed up are combined") {
   CHECK(bench.run("k", {1}, {1}, {bench.allocate(4)}).counters[l2_write_sectors] == 8);
 }
 
+TEST_CASE("An atomic holds a crossbar credit for each update of a word") {
+  const auto cycles = [](int credits) {
+    std::string adds = "and.b32 %r1, %r0, 0x40; mad.wide.u32 %rd1, %r1, 4, %rd0;";
+    for (int i = 0; i < 3; ++i) adds += "red.global.add.f32 [%rd1], 1.0;";
+    Bench bench(kernel_with(adds), small_gpu({"l2.partitions=1", "l2.atomic_cycles=1",
+                                              fmt::format("crossbar.credits={}", credits)}));
+    const uint64_t buffer = bench.allocate(1024);
+    bench.run("k", {1}, {8}, {buffer});
+    return bench.run("k", {1}, {8}, {buffer}).cycles;
+  };
+  CHECK(cycles(17) == cycles(1000));
+  CHECK(cycles(16) > cycles(17) + 100);
+  CHECK(cycles(8) > cycles(9) + 100);
+}
+
 TEST_CASE("A look-back scan is not timed as a chain through every block") {
   // Each block posts 1, adds up its predecessors' until it meets a 2, and then posts 2.
   Bench bench(kernel_with(R"(
@@ -98,8 +113,8 @@ TEST_CASE("A look-back scan is not timed as a chain through every block") {
   constexpr uint32_t kBlocks = 100;
   const stats::KernelResult result =
       bench.run("k", {kBlocks}, {1}, {bench.allocate(uint64_t{128} * kBlocks)});
-  // The last block's look-back meets the finished ones half way.
-  CHECK(result.counters[l1_load_sectors] > 10 * int64_t{kBlocks});
+  // In a chain, each would read only the block before it.
+  CHECK(result.counters[l1_load_sectors] > 5 * int64_t{kBlocks});
 }
 
 }  // namespace

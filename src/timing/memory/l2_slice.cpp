@@ -13,6 +13,10 @@ constexpr uint32_t kPassing = 1U << 31;
 int count(SectorMask sectors) { return std::popcount(sectors); }
 bool is_atomic(Kind kind) { return kind == Kind::atomic || kind == Kind::reduction; }
 
+AtomicWork work_of(const Message& request) {
+  return std::bit_cast<AtomicWork>(is_atomic(request.kind) ? request.value : 0);
+}
+
 /// As measured on an H100, the header of anything but a read takes a cycle and a half.
 Tick input_time(const Message& request) {
   const bool has_long_header = request.kind != Kind::read && !request.is_combined;
@@ -82,8 +86,8 @@ bool L2Slice::serve(const Message& request, Cycle now) {
   if (request.is_data) {
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
     if (request.from != twin_ && !request.is_combined) {
-      const int sectors = is_atomic(request.kind) ? std::bit_cast<AtomicWork>(request.value).updates
-                                                  : count(request.sectors);
+      const int sectors =
+          is_atomic(request.kind) ? work_of(request).updates : count(request.sectors);
       counters[Counter::l2_sectors] += sectors;
       if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += sectors;
       if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += sectors;
@@ -111,8 +115,8 @@ void L2Slice::pass_to_home(const Message& request, const Cache::Lookup& lookup, 
   }
   Message forwarded = request;
   const Kind reply_as = request.kind == Kind::atomic ? Kind::read : Kind::write;
-  forwarded.token =
-      kPassing | passing_.add({request.token, request.from, reply_as, request.sectors});
+  forwarded.token = kPassing | passing_.add({request.token, request.from, reply_as, request.sectors,
+                                             work_of(request)});
   send_to_twin(forwarded, request.is_combined ? 0 : request.sectors, layout_.far.out, now);
 }
 
@@ -136,8 +140,7 @@ void L2Slice::write(const Message& request, const Cache::Lookup& lookup, Cycle n
 }
 
 void L2Slice::read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now) {
-  const Waiter waiter{request.token, request.from, request.kind, request.sectors,
-                      std::bit_cast<AtomicWork>(request.value)};
+  const Waiter waiter{request.token, request.from, request.kind, request.sectors, work_of(request)};
   const Cache::Way way = find_room(lookup, now);
   Message fetch{
       .line = request.line, .token = way, .sectors = request.sectors, .is_data = request.is_data};
@@ -182,6 +185,7 @@ void L2Slice::answer(Line line, Cache::Way way, const Waiter& waiter, Cycle now)
   const bool has_data = waiter.kind == Kind::read || waiter.kind == Kind::atomic;
   const Message reply{.line = line,
                       .token = waiter.token,
+                      .value = std::bit_cast<uint32_t>(waiter.work),
                       .kind = has_data ? Kind::data : Kind::done,
                       .sectors = waiter.sectors};
   if (waiter.requester == twin_)
@@ -231,13 +235,13 @@ Cycle L2Slice::update_atomically(Line line, const Waiter& waiter, Cycle now) {
   // As measured on an H100: quarter cycles per update, by AtomicWork::Operands.
   constexpr std::array<int64_t, 3> kQuarters{4, 5, 8};
   const AtomicWork& work = waiter.work;
-  const Tick chain = work.float_chain * layout_.profile.l2.atomic_cycles * period_;
+  const Tick chain = work.adds_floats ? work.chain * layout_.profile.l2.atomic_cycles * period_ : 0;
   // The chains of two sectors can overlap.
   const Tick duration =
       std::max(work.updates * kQuarters[static_cast<size_t>(work.operands)] * period_ / 4,
-               work.float_chain > 1 ? chain / 2 : 0);
+               work.chain > 1 ? chain / 2 : 0);
   Tick start = atomic_unit_.reserve(to_ticks(access(waiter.sectors, now)), duration);
-  if (work.float_chain == 0) return to_cycle(start + duration);
+  if (!work.adds_floats) return to_cycle(start + duration);
   if (float_update_.line == line && (float_update_.sectors & waiter.sectors) != 0)
     start = std::max(start, float_update_.done);
   float_update_ = {line, waiter.sectors, start + chain};

@@ -9,7 +9,7 @@
 
 namespace warpsim::timing {
 
-/// One SM's end of the crossbar. Each direction has a finite bandwidth, and every request holds a
+/// One SM's end of the crossbar. Each direction has a finite bandwidth, and every packet holds a
 /// credit of its slice until it is answered, so a slow slice holds the SM back.
 class CrossbarPort {
  public:
@@ -37,7 +37,7 @@ class CrossbarPort {
   int64_t take_tlb_misses() { return std::exchange(tlb_.misses, 0); }
 
   void request(uint32_t slice, Message message, Cycle now) {
-    --credits_[slice];
+    credits_[slice] -= message.kind < Message::Kind::atomic ? 1 : packets_of(message);
     ++outstanding_;
     if (message.kind != Message::Kind::write || writes_.empty())
       return void(transmit(slice, message, now));
@@ -57,7 +57,7 @@ class CrossbarPort {
   /// Returns the cycle in which the last of the answer has come in.
   Cycle receive(const Message& answer) {
     if (answer.token != kReadOnly) {
-      ++credits_[answer.from - layout_.slice(0)];
+      credits_[answer.from - layout_.slice(0)] += packets_of(answer);
       --outstanding_;
     }
     if (answer.kind != Message::Kind::data) return answer.arrives;
@@ -75,6 +75,11 @@ class CrossbarPort {
     Cycle leaves = -1;
     SectorMask sectors = 0;
   };
+
+  /// Of an atomic, or of any answer.
+  static int16_t packets_of(const Message& message) {
+    return std::max<int16_t>(std::bit_cast<AtomicWork>(message.value).chain, 1);
+  }
 
   void send(uint32_t slice, const Message& message, Cycle leaves) {
     owner_.send(layout_.slice(slice), leaves + layout_.crossbar.out, message);

@@ -8,14 +8,15 @@ namespace {
 /// Set in a token that holds a ticket. Other tokens hold the way that is being filled.
 constexpr uint32_t kTicket = 1U << 31;
 
-AtomicWork work_of(const LineAccess& access, uint8_t float_bytes) {
+AtomicWork atomic_work(const LineAccess& access, uint8_t float_bytes) {
   using enum AtomicWork::Operands;
   return {.updates = access.updates,
-          .float_chain = float_bytes != 0 ? access.longest_chain : uint8_t{0},
-          .fits_in_header = access.updates == 1 && std::popcount(access.filled) <= 2,
+          .chain = access.longest_chain,
           .operands = !access.fills_passes            ? parts_of_sectors
                       : float_bytes == sizeof(double) ? sectors_of_doubles
-                                                      : whole_sectors};
+                                                      : whole_sectors,
+          .fits_in_header = access.updates == 1 && std::popcount(access.filled) <= 2,
+          .adds_floats = float_bytes != 0};
 }
 
 }  // namespace
@@ -76,14 +77,14 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
   } else if (lookup.way != 0) {
     (*cache_)[lookup.way].valid &= ~access.sectors;
   }
-  request(
-      slice,
-      {.line = access.line,
-       .value = is_store ? access.filled : std::bit_cast<uint32_t>(work_of(access, float_bytes)),
-       .kind = kind,
-       .sectors = access.sectors,
-       .is_data = true},
-      ticket, now);
+  request(slice,
+          {.line = access.line,
+           .value =
+               is_store ? access.filled : std::bit_cast<uint32_t>(atomic_work(access, float_bytes)),
+           .kind = kind,
+           .sectors = access.sectors,
+           .is_data = true},
+          ticket, now);
   return true;
 }
 
