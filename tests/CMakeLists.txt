@@ -42,3 +42,6 @@ foreach(script ${scripts})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT WARPSIM=$<TARGET_FILE:warpsim>
     SKIP_REGULAR_EXPRESSION "OK \\(skipped")
 endforeach()
+
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES TIMEOUT 420)

@@ -142,6 +142,11 @@ void KernelRun::release_if_complete(ThreadBlock& block, ThreadBlock::Barrier& ba
 void KernelRun::retire(Warp& warp) {
   ThreadBlock& block = *warp.block;
   if (--block.live_warps > 0) {
+    // Timing must see the exit before it can let the other warps past their next barrier.
+    if (options_.lockstep && block.trace) {
+      cut_segment(warp);
+      block.trace->mark_exited(warp.index);
+    }
     for (ThreadBlock::Barrier& barrier : block.barriers) release_if_complete(block, barrier);
     return;
   }

@@ -56,11 +56,14 @@ class BlockTrace {
   const FrameFile& file() const { return *file_; }
   /// False while a kernel that runs in lockstep with timing is still adding segments.
   bool is_complete() const { return complete_; }
+  bool is_complete(size_t warp) const { return complete_ || warps_[warp].has_exited; }
 
   void add_items(size_t warp, std::span<const Word> words);
   void add_segment(size_t warp, Segment stored) {
     warps_[warp].segments.push_back(std::move(stored));
   }
+  /// All of the warp's words have been added.
+  void mark_exited(size_t warp) { warps_[warp].has_exited = true; }
   /// Takes each warp's last words.
   void complete(std::span<const std::span<const Word>> tails);
 
@@ -68,6 +71,7 @@ class BlockTrace {
   struct Warp {
     std::vector<Segment> segments;
     size_t tail_begin = 0, tail_size = 0;
+    bool has_exited = false;
   };
 
   void charge(int64_t bytes);

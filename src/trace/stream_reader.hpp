@@ -15,7 +15,7 @@ class StreamReader {
     loaded_.clear();
   }
 
-  bool is_complete() const { return block_->is_complete(); }
+  bool is_complete() const { return block_->is_complete(warp_); }
   bool has_more() { return is_complete() ? !took_tail_ : !unread_chunks().empty(); }
   /// Returns `unread`, which is the end of the last stretch, followed by the next one.
   std::span<const Word> next(std::span<const Word> unread);

@@ -6,7 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import BASELINE, ROOT, build, parser_for, run, simulate
+from measure import BASELINE, ROOT, Command, build, parser_for, run, simulate
 from wide import serial_percent
 
 # A baseline program's work grows with this power of its size, which is a multiple of the step.
@@ -56,7 +56,7 @@ def growth(options: argparse.Namespace, folder: Path) -> None:
         power, step = GROWTH.get(name, (1, 1))
         sizes = [str(round(size * work ** (1 / power) / step) * step) for work in [1, 10, 100]]
         runs = [simulate(options, [program, "--gpu=v100", "--threads=1", "--", s]) for s in sizes]
-        threaded = [program, "--gpu=v100", "--threads=2", "--", sizes[2]]
+        threaded: Command = [program, "--gpu=v100", "--threads=2", "--", sizes[2]]
         two = simulate(options, threaded)
         if two.results != runs[2].results:
             raise SystemExit(f"{name} gives other results with two threads")

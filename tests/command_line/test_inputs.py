@@ -66,6 +66,7 @@ class Profiles(Case):
                 "config",
                 "h100",
                 *["--set=sm.count=7", "--set=clock.core=1500MHz", "--set=name=mine"],
+                "--set=validation=none",
             ),
         )
 

@@ -11,9 +11,10 @@ from harness import ROOT, WARPSIM, Case, needs_nvcc
 HARDWARE = ROOT / "tests/hardware"
 sys.path.insert(0, str(HARDWARE))
 
-import report  # noqa: E402
 import validate  # noqa: E402
 from errors import summarise  # noqa: E402
+
+import report  # noqa: E402
 
 # Prints what nvprof's manual describes, for a program with a fill and two launches.
 NVPROF = r"""#!/bin/sh
@@ -70,7 +71,7 @@ class Cards(Case):
         environment = os.environ | {"PATH": f"{self.folder}:{os.environ['PATH']}"}
         command = [sys.executable, "-B", ROOT / "scripts" / name, *arguments]
         done = subprocess.run(
-            command, cwd=self.folder, env=environment, capture_output=True, text=True
+            command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=200
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout

@@ -34,7 +34,8 @@ def scalar() -> Iterator[Form]:
     for signs in SIGNS[:3]:
         for suffix in ["", ".po", *([".sat", ".shr7", ".sat.shr15"] if "s" in signs else [])]:
             yield video(f"vmad.{signs}{suffix}", "d0, s0.h0, s1.h1, s2")
-        yield from (video(f"vmad.{signs}", f"d0, {a}s0.b1, s1.h1, {c}s2") for a, c in ["- ", " -"])
+        for a, c in [("-", " "), (" ", "-")]:
+            yield video(f"vmad.{signs}", f"d0, {a}s0.b1, s1.h1, {c}s2")
 
 
 def packed() -> Iterator[Form]:

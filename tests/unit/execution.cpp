@@ -98,6 +98,17 @@ TEST_CASE("Clocks give modelled time, in every block") {
   CHECK(result.cycles / 5000 == 3);  // Three waves.
 }
 
+TEST_CASE("A barrier between clock reads does not wait for warps that have exited") {
+  Bench bench(kernel_with("setp.ge.u32 %p0, %r0, 32; @%p0 exit; mov.u32 %r1, %clock; bar.sync 0;"
+                          "mov.u32 %r2, %clock; sub.u32 %r2, %r2, %r1; st.global.u32 [%rd0], %r2;"),
+              small_gpu());
+  const uint64_t elapsed = bench.allocate(4);
+  bench.run("k", {1}, {32}, {elapsed});
+  const int alone = bench.at<int>(elapsed);
+  bench.run("k", {1}, {64}, {elapsed});
+  CHECK(bench.at<int>(elapsed) == alone);
+}
+
 TEST_CASE("Mismatched barriers are a deadlock that says who waits where") {
   Bench bench(kernel_with("shr.u32 %r1, %r0, 5;\nbar.sync %r1;"), small_gpu());
   CHECK_THROWS_WITH(
