@@ -66,4 +66,4 @@ dram:
   t_rfc: 120ns                     # estimate
 
 nvlink:
-  links: 0                         # specification
+  links: 0                         # specs
