@@ -9,7 +9,7 @@
 #   ramulator   Ramulator 2.1's HBM3 preset: a generic part, not NVIDIA's settings
 version: 1
 description: H100 SXM5 80GB
-validation: cycles within 9% on 35 measured kernels
+validation: mean cycle error 8% on 35 measured kernels
 architecture: 90                   # specs
 
 clock:

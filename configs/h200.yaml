@@ -4,7 +4,7 @@
 version: 1
 extends: h100
 description: H200 SXM5 141GB
-validation: x
+validation: mean cycle error 9% on 105 measured kernels
 
 clock:
   dram: 3201MHz                    # measured

@@ -191,7 +191,7 @@ def validations() -> dict[str, str]:
         for card, rows in cards.items():
             held_out = [r for r in rows if card != CALIBRATED_CARD or r["set"] == "test"]
             found = summarise(held_out)
-            lines[card] = f"cycles within {found.mean:.0%} on {found.count} {origin} kernels"
+            lines[card] = f"mean cycle error {found.mean:.0%} on {found.count} {origin} kernels"
     return lines
 
 
