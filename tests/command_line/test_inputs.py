@@ -22,7 +22,7 @@ class Profiles(Case):
     def test_gpus_lists_every_profile(self):
         rows = {line.split()[0]: line for line in self.warpsim("gpus").splitlines()[1:]}
         self.assertEqual(sorted(rows), sorted(ALL_GPUS))
-        self.assertRegex(rows["h100"], r"cycles within \d+% on \d+ measured kernels")
+        self.assertRegex(rows["h100"], r"mean cycle error \d+% on \d+ measured kernels")
 
     def test_a_profile_does_not_inherit_its_base_s_validation(self):
         own = self.write("own.yaml", "extends: h100\n")

@@ -32,13 +32,10 @@ def plot_cycles(cards: dict[str, list[Row]], path: Path) -> None:
         cycles = [int(row[side]) for row in rows for side in ("cycles", "sim_cycles")]
         ends = [min(cycles) / 1.5, max(cycles) * 1.5]
         plot.fill_between(ends, [0.9 * e for e in ends], [1.1 * e for e in ends], color="#dddddd")
-        for is_calibration, label, colour in [
-            (True, "calibration", "#d9822b"),
-            (False, "not calibrated on", WARPSIM),
-        ]:
-            if chosen := [r for r in rows if (r.get("set") == "calibration") == is_calibration]:
+        for kind, colour in [("calibration", "#d9822b"), ("test", WARPSIM), ("published", WARPSIM)]:
+            if chosen := [row for row in rows if row.get("set", "published") == kind]:
                 sides = ([int(row[side]) for row in chosen] for side in ("cycles", "sim_cycles"))
-                plot.loglog(*sides, ".", color=colour, label=label)
+                plot.loglog(*sides, ".", color=colour, label=kind)
         plot.set(
             title=card, xlim=ends, ylim=ends, xlabel="card's cycles", ylabel="simulated cycles"
         )
