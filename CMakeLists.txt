@@ -47,6 +47,7 @@ add_subdirectory(src)
 # The program finds its profiles relative to itself.
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/warpsim)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${CMAKE_BINARY_DIR}/share/warpsim/configs SYMBOLIC)
+install(DIRECTORY configs traces DESTINATION share/warpsim)
 
 if(WARPSIM_TESTS)
   enable_testing()

@@ -6,5 +6,8 @@ cd "$(dirname "$0")/.."
 sources=("$@")
 [ $# -gt 0 ] || sources=(traces/*/*.cu tests/kernels/*.cu)
 for source in "${sources[@]}"; do
-  nvcc -std=c++17 -arch=compute_80 -ptx "$source" -o "${source%.cu}.ptx"
+  ptx=${source%.cu}.ptx
+  nvcc -std=c++17 -arch=compute_80 -lineinfo -ptx "$source" -o "$ptx"
+  # The PTX finds its source beside itself, on any machine.
+  sed -i -E '/^\s*\.file/ { s|"/.*/include/|"cuda/include/|; s|"/.*/|"| }' "$ptx"
 done

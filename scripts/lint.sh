@@ -13,11 +13,11 @@ $tools/bin/ruff check --no-cache scripts tests
 MYPYPATH=tests/conformance $tools/bin/mypy --cache-dir build/lint/mypy scripts tests/bench tests/hardware/*.py \
   tests/triton/build.py
 
-find src tests traces \( -name '*.[ch]pp' -o -name '*.cu' \) -print0 |
+find src tests traces docs \( -name '*.[ch]pp' -o -name '*.cu' \) -print0 |
   xargs -0 clang-format --dry-run --Werror
 
 # clang-tidy needs each file's own command, which a unity build does not have.
 cmake -S . -B build/lint/commands -G Ninja -DWARPSIM_UNITY=OFF >/dev/null
-find src tests -name '*.cpp' -print0 |
+find src tests docs -name '*.cpp' -print0 |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint/commands \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

@@ -1,5 +1,5 @@
 find_package(Catch2 REQUIRED)
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 file(GLOB suites CONFIGURE_DEPENDS unit/*.cpp)
@@ -8,6 +8,10 @@ target_include_directories(warpsim_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(warpsim_tests PRIVATE warpsim_sweep Catch2::Catch2)
 target_compile_definitions(warpsim_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_compile_options(warpsim_tests PRIVATE -O0) # They spend their time in the libraries.
+
+# The tests build it as a student would. This gives clang-tidy its command.
+add_library(warpsim_lab_plugin OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/docs/labs/throttle.cpp)
+target_include_directories(warpsim_lab_plugin PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 foreach(suite ${suites})
   cmake_path(GET suite STEM name)

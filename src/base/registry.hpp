@@ -1,22 +1,26 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <set>
-#include <string>
-#include <vector>
+#include <string_view>
+#include <typeinfo>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/policy.hpp"
 
 namespace warpsim {
 
-/// The names of the policies of every kind, so that a misspelt one is caught where it is read.
-inline std::set<std::string>& policy_names() {
-  static std::set<std::string> names;
-  return names;
-}
+/// Raise it when a header that plug-ins include changes its layout.
+constexpr int kPolicyInterfaceVersion = 1;
+
+/// A pointer to a function of any type.
+using AnyFactory = void (*)();
+
+/// The only function of warpsim's that a plug-in calls.
+extern "C" [[gnu::visibility("default")]] void warpsim_add_policy(int version, const char* kind,
+                                                                  const char* name,
+                                                                  AnyFactory factory);
+
+/// `key` is the profile key that `name` came from.
+AnyFactory find_policy(const char* kind, std::string_view key, const std::string& name);
 
 /// The policies that implement `Interface`, by the names that profiles use. Each is constructed
 /// from `Args`.
@@ -24,34 +28,23 @@ template <typename Interface, typename... Args>
 class Registry {
  public:
   /// Call it from the initialiser of a static variable in the policy's own file.
-  template <typename Policy>
-  static bool add(const std::string& name) {
-    factories()[name] = [](Args... args) { return std::make_unique<Policy>(args...); };
-    policy_names().insert(name);
+  template <typename Implementation>
+  static bool add(const char* name) {
+    const Factory factory = [](Args... args) -> std::unique_ptr<Interface> {
+      return std::make_unique<Implementation>(args...);
+    };
+    warpsim_add_policy(kPolicyInterfaceVersion, typeid(Interface).name(), name,
+                       reinterpret_cast<AnyFactory>(factory));
     return true;
   }
 
-  /// `key` is the profile key that `name` came from.
   static std::unique_ptr<Interface> make(std::string_view key, const std::string& name,
                                          Args... args) {
-    const auto found = factories().find(name);
-    if (found != factories().end()) return found->second(args...);
-    fail("{}: unknown policy '{}'; choose from {}", key, name, join(names()));
-  }
-
-  static std::vector<std::string> names() {
-    std::vector<std::string> result;
-    for (const auto& entry : factories()) result.push_back(entry.first);
-    return result;
+    return reinterpret_cast<Factory>(find_policy(typeid(Interface).name(), key, name))(args...);
   }
 
  private:
-  using Factory = std::function<std::unique_ptr<Interface>(Args...)>;
-
-  static std::map<std::string, Factory>& factories() {
-    static std::map<std::string, Factory> table;
-    return table;
-  }
+  using Factory = std::unique_ptr<Interface> (*)(Args...);
 };
 
 }  // namespace warpsim

@@ -13,9 +13,15 @@ constexpr int kUsageError = 2;
 
 void add_profile_options(CLI::App& command, Arguments& arguments,
                          const std::string& gpu_name = "--gpu") {
-  command.add_option(gpu_name, arguments.gpu, "A built-in profile or a .yaml file")
+  command.add_option(gpu_name, arguments.gpus, "A built-in profile or a .yaml file")
       ->type_name("NAME|FILE")
-      ->capture_default_str();
+      ->default_str(arguments.gpus[0])
+      ->expected(1)
+      ->allow_extra_args(false);
+  command
+      .add_option("--plugin", arguments.options.plugins, "Load a library of policies; repeatable")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   command.add_option("--set", arguments.overrides, "Override a profile key; repeatable")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -84,6 +90,9 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   run.add_option("--json", arguments.json, "Write the results as JSON")->type_name("FILE");
   run.add_option("--csv", arguments.csv, "Write the results as CSV, a row per launch")
       ->type_name("FILE");
+  run.add_option("--html", arguments.html, "Write a page of charts and of costs by source line")
+      ->type_name("FILE")
+      ->excludes("--functional");
 
   CLI::App& trace = *app.add_subcommand("trace", "Execute once, and keep the trace");
   add_input_options(trace, arguments);
@@ -95,13 +104,35 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
       *app.add_subcommand("sweep", "Simulate with each combination of some keys' values");
   add_input_options(sweep, arguments);
   add_timing_options(sweep, arguments);
-  sweep.add_option("--vary", arguments.variations, "A key and its values; repeatable")
-      ->required()
+  sweep
+      .add_option("--vary", arguments.variations,
+                  "A key and its values, where FROM:TO:STEP and FROM:TO:x2 are ranges; repeatable")
       ->type_name("KEY=A,B,C")
       ->allow_extra_args(false);
-  sweep.add_option("--out", arguments.output, "The folder for results.csv")
+  sweep.add_option("--out", arguments.output, "The folder for results.csv and report.html")
       ->required()
       ->type_name("FOLDER");
+  sweep.get_option("input")->description("One or more inputs of any kind");
+  sweep.get_option("--gpu")
+      ->description("Built-in profiles or .yaml files; repeatable")
+      ->type_name("A,B")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  sweep.add_flag("--slurm", arguments.uses_slurm,
+                 "Run the points as a Slurm job array, and wait for it");
+  sweep.add_option("--slurm-flags", arguments.slurm_flags, "More flags for sbatch")
+      ->needs("--slurm");
+  // What each task of that array runs. An empty group hides it from the help.
+  app.add_subcommand("sweep-task")
+      ->group("")
+      ->add_option("jobs", arguments.input.files)
+      ->required()
+      ->expected(1);
+
+  app.add_subcommand("compare", "Say what changed between two results, and by how much")
+      ->add_option("results", arguments.input.files, "Two files that --json wrote")
+      ->required()
+      ->expected(2)
+      ->type_name("FILE");
 
   app.add_subcommand("gpus", "List the profiles");
   add_profile_options(

@@ -11,11 +11,13 @@ namespace warpsim::cli {
 struct Arguments {
   std::string command;
   input::Input::Description input;
-  std::string gpu = "a100";
+  std::vector<std::string> gpus{"a100"};  ///< Only a sweep has several.
   std::vector<std::string> overrides;
   sim::Options options;
   std::string launches;
-  std::string json, csv, output;
+  std::string json, csv, html, output;
+  bool uses_slurm = false;
+  std::string slurm_flags;
   std::vector<std::string> variations;
   std::string topic;  ///< Of `reference`.
 };

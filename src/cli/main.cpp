@@ -1,6 +1,7 @@
 #include <chrono>
 #include <map>
 
+#include "base/plugins.hpp"
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
 #include "config/profile_file.hpp"
@@ -11,6 +12,7 @@
 #include "lower/lower.hpp"
 #include "report/report.hpp"
 #include "sim/timer.hpp"
+#include "sweep/job.hpp"
 #include "sweep/sweep.hpp"
 
 namespace warpsim::cli {
@@ -25,10 +27,25 @@ config::ProfileFolder profiles() {
   return config::ProfileFolder(installation() / "share/warpsim/configs");
 }
 
-config::Profile chosen_profile(const Arguments& arguments) {
-  config::Profile profile = profiles().load(arguments.gpu, arguments.overrides);
+config::Profile chosen_profile(const Arguments& arguments, const std::string& gpu) {
+  for (const std::string& plugin : arguments.options.plugins) load_plugin(plugin);
+  config::Profile profile = profiles().load(gpu, arguments.overrides);
   timing::check_policies(profile);
   return profile;
+}
+
+/// Commas separate them, except in the name of a file.
+std::vector<config::Profile> chosen_profiles(const Arguments& arguments) {
+  std::vector<config::Profile> gpus;
+  for (const std::string& list : arguments.gpus) {
+    for (const std::string& name : fs::exists(list) ? std::vector{list} : split(list, ",")) {
+      gpus.push_back(chosen_profile(arguments, name));
+      if (std::ranges::count(gpus, gpus.back().name, &config::Profile::name) > 1)
+        fail("two of the profiles are called '{}'", gpus.back().name);
+    }
+  }
+  if (gpus.empty()) fail("--gpu names no profile");
+  return gpus;
 }
 
 /// Reads "3", "3-5" or "3-".
@@ -44,19 +61,28 @@ void choose_launches(const std::string& range, sim::Options& options) {
   }
 }
 
-sim::Options options_of(const Arguments& arguments) {
+sim::Options options_of(const Arguments& arguments, config::Profile profile) {
   sim::Options options = arguments.options;
-  options.profile = chosen_profile(arguments);
+  options.profile = std::move(profile);
+  options.records_curves = options.records_charts = !arguments.html.empty();
+  // A program may change its folder before it loads them.
+  for (std::string& plugin : options.plugins) plugin = fs::absolute(plugin);
   if (!arguments.launches.empty())
     with_context("--launches", [&] { choose_launches(arguments.launches, options); });
   return options;
 }
 
-/// Also refuses results that would replace an input, or each other.
-input::Input open_input(const Arguments& arguments, const sim::Options& options) {
+sim::Options options_of(const Arguments& arguments) {
+  return options_of(arguments, chosen_profile(arguments, arguments.gpus[0]));
+}
+
+/// Also refuses `outputs` that would replace an input, or each other.
+input::Input::Description describe_input(const Arguments& arguments,
+                                         const std::vector<std::string>& outputs) {
   std::vector<Path> files = arguments.input.files;
-  files.emplace_back(arguments.gpu);
-  for (const std::string& output : {arguments.json, arguments.csv, options.trace_file}) {
+  files.insert(files.end(), arguments.gpus.begin(), arguments.gpus.end());
+  files.insert(files.end(), arguments.options.plugins.begin(), arguments.options.plugins.end());
+  for (const std::string& output : outputs) {
     const auto is_same = [&](const Path& file) {
       return fs::weakly_canonical(fs::absolute(file)) == fs::weakly_canonical(fs::absolute(output));
     };
@@ -67,7 +93,7 @@ input::Input open_input(const Arguments& arguments, const sim::Options& options)
   }
   input::Input::Description description = arguments.input;
   description.runtime_folder = installation() / "lib/warpsim";
-  return {description, options.profile.architecture};
+  return description;
 }
 
 /// Builds every kernel, so that each mistake in the file shows.
@@ -96,7 +122,9 @@ void report_speed(const stats::Results& results, Clock::time_point start, bool i
 
 int run(const Arguments& arguments) {
   const sim::Options options = options_of(arguments);
-  const input::Input input = open_input(arguments, options);
+  const input::Input input(describe_input(arguments, {arguments.json, arguments.csv, arguments.html,
+                                                      options.trace_file}),
+                           options.profile.architecture);
   if (input.kind() == input::Input::Kind::ptx && options.trace_file.empty()) {
     const auto module = ptx::Module::parse(input.file(), read_file(input.file()));
     kernels_of(module);
@@ -105,7 +133,7 @@ int run(const Arguments& arguments) {
   }
   // Opened first, so that a bad name shows before a long run and not after it.
   std::map<std::string, OutputFile> outputs;
-  for (const std::string& name : {arguments.json, arguments.csv}) {
+  for (const std::string& name : {arguments.json, arguments.csv, arguments.html}) {
     if (!name.empty()) outputs.try_emplace(name, name);
   }
 
@@ -117,10 +145,10 @@ int run(const Arguments& arguments) {
                readable_bytes(File::open(options.trace_file).size()));
   std::fflush(stdout);
   for (auto& [name, output] : outputs) {
-    output.file().append(name == arguments.json
-                             ? report::json(outcome.results, options.profile)
-                             : report::csv_header() +
-                                   report::csv_rows(outcome.results, options.profile));
+    output.file().append(name == arguments.json  ? report::json(outcome.results, options.profile)
+                         : name == arguments.csv ? report::csv(outcome.results, options.profile)
+                                                 : report::page(outcome.results, options.profile,
+                                                                input.file().filename()));
     output.commit();
   }
   report_speed(outcome.results, start, input.kind() >= input::Input::Kind::sources);
@@ -128,18 +156,33 @@ int run(const Arguments& arguments) {
 }
 
 int sweep(const Arguments& arguments) {
-  const sim::Options options = options_of(arguments);
-  const sweep::Sweep study(arguments.variations, options);
-  const input::Input input = open_input(arguments, options);
-  fs::create_directories(arguments.output);
-  const Path file = Path(arguments.output) / "results.csv";
-  OutputFile output(file);
-  const sweep::Sweep::Outcome outcome = study.run(input);
-  output.file().append(outcome.csv);
-  output.commit();
-  fmt::print("\n{}\nWrote {}.\n", outcome.table, file.string());
-  if (!outcome.failures.empty())
-    fail("{} of the points failed:\n{}", outcome.failures.size(), join(outcome.failures, "\n"));
+  const std::vector<config::Profile> gpus = chosen_profiles(arguments);
+  const std::string csv = Path(arguments.output) / "results.csv";
+  const std::string html = Path(arguments.output) / "report.html";
+  const report::Study study =
+      sweep::run({input::Input::separate(describe_input(arguments, {csv, html})), gpus,
+                  arguments.variations, options_of(arguments, gpus[0]), arguments.output,
+                  arguments.uses_slurm ? std::optional(arguments.slurm_flags) : std::nullopt});
+  write_file(csv, report::csv(study));
+  write_file(html, report::page(study));
+  fmt::print("\n{}\nWrote {} and {}.\n", report::table(study), csv, html);
+  std::vector<std::string> failures;
+  for (const report::Study::Point& point : study.points) {
+    if (!point.failure.empty())
+      failures.push_back(fmt::format("{}: {}", study.describe(point), point.failure));
+  }
+  if (!failures.empty())
+    fail("{} of the points failed:\n{}", failures.size(), join(failures, "\n"));
+  return 0;
+}
+
+int run_sweep_task(const Arguments& arguments) {
+  sweep::run_jobs(sweep::read_jobs(arguments.input.files[0]), 1, false);
+  return 0;
+}
+
+int compare(const Arguments& arguments) {
+  fmt::print("{}", report::comparison(arguments.input.files[0], arguments.input.files[1]));
   return 0;
 }
 
@@ -158,7 +201,7 @@ int list_gpus(const Arguments& /*arguments*/) {
 }
 
 int print_config(const Arguments& arguments) {
-  fmt::print("{}", config::to_yaml(chosen_profile(arguments)));
+  fmt::print("{}", config::to_yaml(options_of(arguments).profile));
   return 0;
 }
 
@@ -191,6 +234,8 @@ int dispatch(int argc, const char* const* argv) {
   const std::map<std::string, int (*)(const Arguments&)> commands{{"run", run},
                                                                   {"trace", run},
                                                                   {"sweep", sweep},
+                                                                  {"sweep-task", run_sweep_task},
+                                                                  {"compare", compare},
                                                                   {"gpus", list_gpus},
                                                                   {"config", print_config},
                                                                   {"lower", print_lowered},

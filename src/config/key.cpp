@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "base/error.hpp"
-#include "base/registry.hpp"
+#include "base/plugins.hpp"
 #include "base/text.hpp"
 #include "config/schema.hpp"
 
@@ -20,8 +20,8 @@ void parse(const Key& key, std::string_view text, std::string& value) {
   // Text inside a section names a policy; text at the top is the user's own.
   const bool is_policy = key.name.find('.') != std::string_view::npos;
   value = is_policy ? lower_case(trimmed(text)) : text;
-  if (is_policy && !policy_names().contains(value)) {
-    fail("unknown policy '{}' ({})", text, key.meaning);
+  if (is_policy && !is_policy_name(value)) {
+    fail("unknown policy '{}' ({}); a plug-in's needs --plugin", text, key.meaning);
   }
 }
 

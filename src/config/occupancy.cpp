@@ -25,27 +25,29 @@ int64_t carve_out(const Profile& profile, int64_t shared_bytes) {
   return smallest;
 }
 
+int64_t shared_taken(const Profile& profile, const BlockNeeds& block) {
+  return round_up(block.shared_bytes + profile.shared.reserved_per_block, shared_granule(profile));
+}
+
 }  // namespace
 
-Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
+std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const BlockNeeds& block) {
   const int64_t warps = ceil_div(block.threads, kWarpSize);
   const int64_t registers =
       round_up(std::max<int64_t>(block.registers_per_thread, 1), kRegisterGranule);
-  const int64_t shared =
-      round_up(block.shared_bytes + profile.shared.reserved_per_block, shared_granule(profile));
+  const int64_t shared = shared_taken(profile, block);
+  const int64_t by_shared = shared > 0 ? profile.shared.size / shared : kUnlimited;
+  return {{{"warps", profile.sm.max_warps / warps},
+           {"blocks", profile.sm.max_blocks},
+           {"registers", registers_per_lane(profile) / registers * profile.sm.sub_cores / warps},
+           {"shared memory", block.shared_bytes > profile.shared.max_per_block ? 0 : by_shared}}};
+}
 
-  Occupancy result{profile.sm.max_warps / warps, "warps"};
-  const auto limit = [&](int64_t blocks, const char* resource) {
-    if (blocks < result.blocks_per_sm) result = {blocks, resource};
-  };
-  limit(profile.sm.max_blocks, "blocks");
-  limit(registers_per_lane(profile) / registers * profile.sm.sub_cores / warps, "registers");
-  if (shared > 0) limit(profile.shared.size / shared, "shared memory");
-  if (block.shared_bytes > profile.shared.max_per_block) limit(0, "shared memory");
-
-  result.l1_bytes =
-      std::max<int64_t>(profile.l1.size - carve_out(profile, shared * result.blocks_per_sm), 0);
-  return result;
+Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
+  const auto [resource, blocks] =
+      std::ranges::min(occupancy_limits(profile, block), {}, &OccupancyLimit::blocks_per_sm);
+  const int64_t carved = carve_out(profile, shared_taken(profile, block) * blocks);
+  return {blocks, std::string(resource), std::max<int64_t>(profile.l1.size - carved, 0)};
 }
 
 int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -23,6 +24,13 @@ struct Occupancy {
   int64_t l1_bytes = 0;       ///< What the shared-memory carve-out leaves of the L1.
 };
 
+struct OccupancyLimit {
+  std::string_view resource;
+  int64_t blocks_per_sm;  ///< What it alone would allow; kUnlimited if a block takes none of it.
+};
+constexpr int64_t kUnlimited = INT64_MAX;
+
+std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const BlockNeeds& block);
 Occupancy occupancy(const Profile& profile, const BlockNeeds& block);
 
 /// The most registers that a thread can have if `blocks` blocks are to share an SM.

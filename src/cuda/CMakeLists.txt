@@ -6,6 +6,7 @@ target_link_libraries(warpsim_runtime PRIVATE warpsim_cuda_channel PkgConfig::zs
 target_link_options(warpsim_runtime PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map" "LINKER:--no-undefined" "LINKER:-Bsymbolic"
   "LINKER:--wrap=__cxa_atexit" "LINKER:--wrap=__cxa_thread_atexit")
+install(TARGETS warpsim_runtime DESTINATION lib/warpsim)
 
 # Empty libraries under CUDA's names and symbol versions keep the real ones from being loaded.
 add_custom_target(warpsim_stand_ins)
@@ -23,6 +24,7 @@ function(warpsim_stand_in name version)
     target_link_libraries(${target} PRIVATE -Wl,--no-as-needed warpsim_runtime)
   endif()
   add_dependencies(warpsim_stand_ins ${target})
+  install(TARGETS ${target} DESTINATION lib/warpsim)
 endfunction()
 warpsim_stand_in(cudart 12)
 warpsim_stand_in(cudart 13)

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <regex>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cuda/host/program.hpp"
@@ -26,29 +28,75 @@ Input::Kind kind_of(const Path& file) {
       file.string());
 }
 
+bool defines_main(const Path& source) {
+  const std::string text = read_file(source);
+  const std::regex main(R"(\b(int|auto)\s{1,99}main\s{0,99}\()");
+  return std::regex_search(text, main);
+}
+
 }  // namespace
 
-Input::Input(Description description, int64_t architecture)
-    : description_(std::move(description)), kind_(kind_of(file())) {
-  for (size_t i = 1; i < description_.files.size(); ++i) {
-    const Path& other = description_.files[i];
-    if (kind_ != Kind::sources || !std::filesystem::exists(other) || kind_of(other) != kind_) {
+Input::Kind Input::check(const Description& description) {
+  const std::string file = description.files[0];
+  const Kind kind = kind_of(file);
+  for (const Path& other : std::span(description.files).subspan(1)) {
+    if (kind != Kind::sources || !std::filesystem::exists(other) || kind_of(other) != kind) {
       fail(
           "'{}' is one input too many, or is missing; only source files come in groups, and a "
           "program's own arguments go after `--`",
           other.string());
     }
   }
-  if (kind_ < Kind::sources && !description_.arguments.empty())
-    fail("{} takes no arguments after `--`", file().string());
-  if (kind_ != Kind::sources) {
-    if (!description_.nvcc_flags.empty())
-      fail("--nvcc-flags is for .cu files, and {} is not one", file().string());
-    return;
+  if (kind < Kind::sources && !description.arguments.empty())
+    fail("{} takes no arguments after `--`", file);
+  if (kind != Kind::sources && !description.nvcc_flags.empty())
+    fail("--nvcc-flags is for .cu files, and {} is not one", file);
+  return kind;
+}
+
+std::vector<Input::Description> Input::separate(const Description& all) {
+  std::vector<Path> firsts, mains, common;
+  for (const Path& file : all.files) {
+    if (std::ranges::count(all.files, file) > 1) fail("{} is named twice", file.string());
+    const bool is_source = kind_of(file) == Kind::sources;
+    const bool is_main = is_source && defines_main(file);
+    if (is_main) mains.push_back(file);
+    (is_source && !is_main ? common : firsts).push_back(file);
   }
-  build_ = std::make_unique<TemporaryFolder>();
-  cuda::build_program(description_.files, description_.nvcc_flags, architecture,
-                      *build_ / file().stem());
+  if (firsts.size() == mains.size() && mains.size() < 2) return {all};
+  if (mains.empty() && !common.empty())
+    fail("{} has no main(), nor has any other source", common[0].string());
+
+  const bool has_program =
+      std::ranges::any_of(firsts, [](const Path& file) { return kind_of(file) >= Kind::sources; });
+  std::vector<Description> inputs;
+  for (const Path& file : firsts) {
+    Description& input = inputs.emplace_back(all);
+    input.files = {file};
+    const Kind kind = kind_of(file);
+    if (kind == Kind::sources) input.files.insert(input.files.end(), common.begin(), common.end());
+    if (kind != Kind::sources && !mains.empty()) input.nvcc_flags.clear();
+    if (kind < Kind::sources && has_program) input.arguments.clear();
+  }
+  return inputs;
+}
+
+Input::Input(Description description, int64_t architecture)
+    : description_(std::move(description)), kind_(check(description_)) {
+  if (kind_ != Kind::sources) return;
+  if (description_.build_folder.empty()) {
+    build_ = std::make_unique<TemporaryFolder>();
+    description_.build_folder = *build_ / "";
+  }
+  cuda::build_program(description_.files, description_.nvcc_flags, architecture, executable());
+}
+
+Path Input::executable() const {
+  return kind_ == Kind::sources ? description_.build_folder / file().stem() : file();
+}
+
+Input::Description Input::built() const {
+  return {{executable()}, description_.arguments, {}, description_.runtime_folder};
 }
 
 Outcome Input::run(const sim::Options& options, bool is_quiet) const {
@@ -65,10 +113,9 @@ Outcome Input::run(const sim::Options& options, bool is_quiet) const {
     launch::Outcome outcome = launch::run_launch_file(file(), options, !is_quiet);
     return {std::move(outcome.results), std::move(outcome.printed)};
   }
-  cuda::ProgramEnd end =
-      cuda::run_program({build_ ? *build_ / file().stem() : file(), file(), description_.arguments,
-                         description_.runtime_folder, is_quiet},
-                        options);
+  cuda::ProgramEnd end = cuda::run_program(
+      {executable(), file(), description_.arguments, description_.runtime_folder, is_quiet},
+      options);
   return {std::move(end.results), {}, end.status};
 }
 

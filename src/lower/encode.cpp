@@ -86,7 +86,8 @@ class RegionEncoder {
     op.unit = instruction.cost.unit;
     op.occupancy = instruction.cost.occupancy;
     op.latency = instruction.cost.latency;
-    ir_.program.notes.push_back({instruction.mnemonic, instruction.origin->line});
+    ir_.program.notes.push_back({instruction.mnemonic, instruction.origin->line,
+                                 instruction.tensor_flops + flops_of(instruction.mnemonic)});
     return op;
   }
 

@@ -23,6 +23,7 @@ struct Instruction {
   Op op;
   Regs writes, reads;
   const ptx::Instruction* origin = nullptr;
+  uint32_t tensor_flops = 0;  ///< Per lane.
   bool is_jump = false;
   bool loads_parameter = false;
   uint16_t iteration = 0;            ///< Which copy of an unrolled loop it belongs to.

@@ -130,6 +130,7 @@ struct Region {
 struct OpNote {
   std::string_view mnemonic;
   uint32_t ptx_line = 0;
+  uint32_t flops = 0;  ///< Per lane.
 };
 
 struct Program {

@@ -43,6 +43,12 @@ Family family_of(std::string_view mnemonic, const config::Profile& profile) {
   return found->second;
 }
 
+uint32_t flops_of(std::string_view mnemonic) {
+  const std::string_view stem = mnemonic.substr(1, 3);
+  const uint32_t per_value = stem == "FMA" ? 2 : stem == "ADD" || stem == "MUL" ? 1 : 0;
+  return mnemonic[0] == 'H' ? 2 * per_value : mnemonic[0] == 'I' ? 0 : per_value;
+}
+
 Cost cost_of(Family family, const config::Profile& profile, int work) {
   // An SM's lanes are shared evenly by its sub-cores.
   const auto slots = [&](int64_t results, int64_t per_cycle) {

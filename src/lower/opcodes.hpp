@@ -36,4 +36,7 @@ struct Cost {
 /// `work` is a Tensor Core operation's size, in FP16 multiply-adds.
 Cost cost_of(Family family, const config::Profile& profile, int work = 0);
 
+/// Floating-point operations per lane, outside the Tensor Cores.
+uint32_t flops_of(std::string_view mnemonic);
+
 }  // namespace warpsim::lower

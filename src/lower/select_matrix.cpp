@@ -1,5 +1,6 @@
 // Splits matrix instructions into the sizes that each generation's Tensor Cores and loads have.
 
+#include "base/bits.hpp"
 #include "base/error.hpp"
 #include "lower/selector.hpp"
 #include "ptx/matrix.hpp"
@@ -141,7 +142,9 @@ void Selector::select_matrix_product() {
     for (const Regs& more : {share_of(b, i, count), i < chains ? share_of(c, i, chains) : sums}) {
       reads.insert(reads.end(), more.begin(), more.end());
     }
-    emit(mnemonic, sums, reads).cost = cost_of(Family::tensor, profile, size);
+    Instruction& step = emit(mnemonic, sums, reads);
+    step.cost = cost_of(Family::tensor, profile, size);
+    step.tensor_flops = 2 * m * n * k / count / kWarpSize;
   }
 }
 

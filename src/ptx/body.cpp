@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/text.hpp"
 #include "ptx/declaration.hpp"
 #include "ptx/mnemonic.hpp"
 
@@ -10,6 +11,13 @@ namespace {
 
 constexpr uint64_t kMaxRegisters = 1 << 22;
 constexpr size_t kMaxScopeDepth = 256;
+
+/// The CUDA toolkit's and the system's, wherever they are installed.
+bool is_library_header(std::string_view path) {
+  return std::ranges::any_of(
+      words_of("/usr/include/ /bin/../ /targets/ cuda/include/ /lib/clang/"),
+      [&](std::string_view part) { return path.find(part) != std::string_view::npos; });
+}
 
 class BodyParser {
  public:
@@ -69,9 +77,7 @@ class BodyParser {
     } else if (lexer_.accept("}")) {
       close_scope();
     } else if (lexer_.accept(".loc")) {
-      source_file_ = lexer_.count("a file index", kNone);
-      source_line_ = lexer_.count("a line", kNone);
-      lexer_.skip_line();
+      parse_location();
     } else if (lexer_.accept(".pragma")) {
       if (lexer_.at("\"nounroll\"")) body_.not_unrolled.push_back(body_.instructions.size());
       skip_statement();
@@ -80,6 +86,32 @@ class BodyParser {
     } else {
       parse_label_or_instruction();
     }
+  }
+
+  using Location = std::array<uint32_t, 3>;  // File, line and column.
+
+  Location parse_place() {
+    Location place{};
+    place[0] = lexer_.count("a file index", kNone);
+    place[1] = lexer_.count("a line", kNone);
+    if (lexer_.at(Token::Kind::number)) place[2] = lexer_.count("a column", kNone);
+    return place;
+  }
+
+  /// Code that was inlined from a library's header is put down to the line that called it.
+  void parse_location() {
+    const Location own = parse_place();
+    Location shown = own;
+    while (!lexer_.at_line_end()) {
+      if (lexer_.next().text != "inlined_at") continue;
+      const Location caller = parse_place();
+      const auto file = module_.source_files.find(own[0]);
+      if (file != module_.source_files.end() && is_library_header(file->second))
+        shown = shown_as_.try_emplace(caller, caller).first->second;
+    }
+    if (shown != own) shown_as_[own] = shown;
+    source_file_ = shown[0];
+    source_line_ = shown[1];
   }
 
   void skip_statement() {
@@ -317,6 +349,7 @@ class BodyParser {
   Body body_;
   std::vector<Scope> scopes_;
   std::unordered_map<std::string_view, std::vector<Token>> jump_tables_;
+  std::map<Location, Location> shown_as_;
   uint32_t source_file_ = 0, source_line_ = 0;
 };
 

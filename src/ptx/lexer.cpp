@@ -155,7 +155,7 @@ uint64_t Lexer::count(std::string_view what, uint64_t max) {
 }
 
 void Lexer::skip_line() {
-  while (token_.line == previous_line_ && !at(Token::Kind::end)) next();
+  while (!at_line_end()) next();
 }
 
 std::string_view Lexer::skip_braces() {

@@ -34,6 +34,7 @@ class Lexer {
   /// An integer from 0 to `max`.
   uint64_t count(std::string_view what, uint64_t max);
 
+  bool at_line_end() const { return token_.line != previous_line_ || at(Token::Kind::end); }
   void skip_line();
   /// Skips from a "{" past the "}" that closes it, and returns all of that text.
   std::string_view skip_braces();

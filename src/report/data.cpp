@@ -3,7 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "config/schema.hpp"
 #include "report/report.hpp"
+#include "report/sections.hpp"
+#include "report/study.hpp"
 #include "stats/metrics.hpp"
 
 namespace warpsim::report {
@@ -80,7 +83,10 @@ Json columns_of(const Json& entry) {
 
 /// A spreadsheet would run text that begins like a formula, so that gets an apostrophe in front.
 std::string cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  const bool is_negative_number = text.size() > 1 &&
+                                  text.find_first_not_of("0123456789", 1) == std::string::npos &&
+                                  text[0] == '-';
+  if (text.find_first_of("=+-@\t\r") == 0 && !is_negative_number) text.insert(0, "'");
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
@@ -100,8 +106,11 @@ std::string json(const stats::Results& results, const config::Profile& profile) 
       {"timed", results.timed}, {"time_us", rounded(stats::microseconds(results.cycles, profile))},
       {"notes", results.notes}, {"kernels", Json::array()},
       {"copies", Json::array()}};
-  for (const stats::KernelResult& kernel : results.kernels)
-    root["kernels"].push_back(kernel_entry(kernel, profile, results.timed));
+  for (const stats::KernelResult& kernel : results.kernels) {
+    Json& entry = root["kernels"].emplace_back(kernel_entry(kernel, profile, results.timed));
+    if (!kernel.counters.of_policies.empty())
+      entry["policy_counters"] = kernel.counters.of_policies;
+  }
   for (const stats::CopyResult& copy : results.copies) {
     root["copies"].push_back({{"from_device", copy.from_device},
                               {"to_device", copy.to_device},
@@ -109,33 +118,50 @@ std::string json(const stats::Results& results, const config::Profile& profile) 
                               {"start_us", rounded(stats::microseconds(copy.start_cycle, profile))},
                               {"time_us", rounded(stats::microseconds(copy.cycles, profile))}});
   }
+  for (const config::Key& key : config::schema()) {
+    const bool describes =
+        key.name == "name" || key.name == "description" || key.name == "validation";
+    if (!describes) root["profile"][std::string(key.name)] = key.get(profile);
+  }
   return root.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string csv_header(const std::vector<std::string>& leading) {
-  std::vector<std::string> names = leading;
-  const Json columns = columns_of(kernel_entry({}, {}, false));
-  for (const auto& column : columns.items()) names.push_back(column.key());
-  return line(names);
+std::string csv(const stats::Results& results, const config::Profile& profile) {
+  return csv(Study{.points = {{.profile = profile, .results = results}}});
 }
 
-std::string csv_rows(const stats::Results& results, const config::Profile& profile,
-                     const std::vector<std::string>& leading) {
-  std::string text;
-  for (const stats::KernelResult& kernel : results.kernels) {
-    std::vector<std::string> cells = leading;
-    for (const Json& value : columns_of(kernel_entry(kernel, profile, results.timed))) {
-      cells.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+std::string csv(const Study& study) {
+  std::set<std::string> policy_counters;
+  for (const Study::Point& point : study.points) {
+    const stats::KernelResult total = total_of(point.results);
+    for (const auto& counter : total.counters.of_policies) policy_counters.insert(counter.first);
+  }
+  std::vector<std::string> names = study.columns;
+  const Json columns = columns_of(kernel_entry({}, {}, false));
+  for (const auto& column : columns.items()) names.push_back(column.key());
+  for (const std::string& name : policy_counters) names.push_back("policy_" + name);
+  std::string text = line(names);
+
+  for (const Study::Point& point : study.points) {
+    for (const stats::KernelResult& kernel : point.results.kernels) {
+      std::vector<std::string> cells = point.values;
+      for (const Json& value : columns_of(kernel_entry(kernel, point.profile, point.results.timed)))
+        cells.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+      const auto& counts = kernel.counters.of_policies;
+      for (const std::string& name : policy_counters)
+        cells.push_back(counts.contains(name) ? std::to_string(counts.at(name)) : "");
+      text += line(cells);
     }
-    text += line(cells);
   }
   return text;
 }
 
 std::string counter_reference() {
-  std::string text = "| Counter | Unit | Meaning |\n|---|---|---|\n";
-  for (const stats::CounterInfo& info : stats::kCounters)
-    text += fmt::format("| `{}` | {} | {} |\n", info.name, info.unit, info.meaning);
+  std::string text = "| Counter | Unit | Meaning | Nsight Compute |\n|---|---|---|---|\n";
+  for (const stats::CounterInfo& info : stats::kCounters) {
+    text += fmt::format("| `{}` | {} | {} | {} |\n", info.name, info.unit, info.meaning,
+                        info.nsight.empty() ? "" : fmt::format("`{}`", info.nsight));
+  }
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "config/profile.hpp"
 #include "stats/results.hpp"
 
@@ -10,13 +11,16 @@ namespace warpsim::report {
 
 std::string summary(const stats::Results& results, const config::Profile& profile);
 std::string json(const stats::Results& results, const config::Profile& profile);
+/// A row per launch.
+std::string csv(const stats::Results& results, const config::Profile& profile);
+/// One self-contained HTML page.
+std::string page(const stats::Results& results, const config::Profile& profile,
+                 const std::string& title);
 
-/// A row per launch. Each begins with `leading`, whose names are given to csv_header.
-std::string csv_header(const std::vector<std::string>& leading = {});
-std::string csv_rows(const stats::Results& results, const config::Profile& profile,
-                     const std::vector<std::string>& leading = {});
+/// What changed between two files that json() wrote.
+std::string comparison(const Path& first, const Path& second);
 
-/// The table of counters in docs/results.md.
+/// The table in docs/counters.md.
 std::string counter_reference();
 
 }  // namespace warpsim::report

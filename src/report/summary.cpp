@@ -1,10 +1,12 @@
 #include <algorithm>
-#include <map>
 
 #include "base/bits.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/report.hpp"
+#include "report/sections.hpp"
+#include "report/source_lines.hpp"
+#include "report/wording.hpp"
 #include "stats/metrics.hpp"
 
 namespace warpsim::report {
@@ -14,63 +16,10 @@ using enum stats::Counter;
 using stats::KernelResult;
 using stats::ratio;
 
-/// With more launches than this, those of one kernel and shape are added together.
-constexpr size_t kMostSeparateLaunches = 4;
-constexpr size_t kMostSections = 12;
 constexpr size_t kMostCopies = 4;
-constexpr size_t kLongestName = 160;
-
-struct Section {
-  KernelResult total;
-  int64_t launches = 0;
-};
-
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
-std::string grouped(int64_t number) {
-  std::string digits = std::to_string(number);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
-}
-
-std::string counted(int64_t number, std::string_view noun, std::string_view plural = "s") {
-  return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : plural);
-}
 
 std::string row(std::string_view label, const std::string& text) {
   return fmt::format("  {:<12}{}\n", label, text);
-}
-
-std::vector<Section> sections_of(const std::vector<KernelResult>& kernels) {
-  std::vector<Section> sections;
-  std::map<std::string, size_t> index_of;
-  for (const KernelResult& kernel : kernels) {
-    const uint64_t distinct = kernels.size() > kMostSeparateLaunches ? 0 : kernel.launch;
-    const std::string key = fmt::format("{} {} {} {} {}", kernel.symbol, kernel.device,
-                                        kernel.block.text(), kernel.shared_bytes, distinct);
-    const auto [entry, is_new] = index_of.emplace(key, sections.size());
-    if (is_new) {
-      sections.push_back({kernel, 1});
-      continue;
-    }
-    Section& section = sections[entry->second];
-    ++section.launches;
-    section.total.cycles += kernel.cycles;
-    section.total.counters += kernel.counters;
-    if (kernel.grid.volume() > section.total.grid.volume()) section.total.grid = kernel.grid;
-  }
-  return sections;
-}
-
-std::string heading(const Section& section, bool names_device) {
-  const KernelResult& kernel = section.total;
-  const std::string which = section.launches > 1 ? fmt::format("{} launches together; largest grid",
-                                                               grouped(section.launches))
-                                                 : fmt::format("launch {}; grid", kernel.launch);
-  return fmt::format("\n{:.{}}{}  ({} {}, block {}{})\n", kernel.name, kLongestName,
-                     kernel.name.size() > kLongestName ? "..." : "", which, kernel.grid.text(),
-                     kernel.block.text(),
-                     names_device ? fmt::format("; GPU {}", kernel.device) : "");
 }
 
 std::string occupancy_rows(const KernelResult& kernel, const stats::Metrics& metrics) {
@@ -93,9 +42,7 @@ std::string activity_rows(const KernelResult& kernel, const stats::Metrics& metr
   for (const stats::CounterInfo& stall : stats::stalls_by_size(kernel.counters)) {
     const double share = ratio(kernel.counters[stall.counter], kernel.counters[warp_cycles]);
     if (stalls.size() == 4 || share < 0.005) break;
-    std::string name(stall.name.substr(std::string_view("stall_").size()));
-    std::ranges::replace(name, '_', ' ');
-    stalls.push_back(fmt::format("{} {}", name, percent(share)));
+    stalls.push_back(fmt::format("{} {}", stall_label(stall.counter), percent(share)));
   }
   return row("Unit use", join(units)) + row("Stalls", stalls.empty() ? "none" : join(stalls));
 }
@@ -133,6 +80,25 @@ std::string memory_rows(const Section& section, const stats::Metrics& metrics,
                                  profile.peak_dram_bandwidth() / 1e9));
 }
 
+std::string policy_row(const stats::Counters& counters) {
+  std::vector<std::string> counts;
+  for (const auto& [name, count] : counters.of_policies)
+    counts.push_back(fmt::format("{} {}", name, grouped(count)));
+  return counts.empty() ? "" : row("Policies", join(counts, "; "));
+}
+
+std::string line_rows(const stats::KernelDetails& details) {
+  const std::vector<SourceLine> lines = source_lines(details);
+  std::string text;
+  for (const SourceLine& line : worst_lines(lines)) {
+    text += row(text.empty() ? "Worst lines" : "",
+                fmt::format("{}  {} of warp time; {}", line.place(),
+                            percent(ratio(line.counters.warp_cycles(), warp_cycles_of(lines))),
+                            line.finding()));
+  }
+  return text;
+}
+
 std::string timed_rows(const Section& section, const config::Profile& profile) {
   const KernelResult& kernel = section.total;
   const stats::Metrics metrics(kernel, profile, section.launches);
@@ -145,7 +111,7 @@ std::string timed_rows(const Section& section, const config::Profile& profile) {
                          grouped(kernel.counters[ptx_warp_instructions]), metrics.ipc,
                          metrics.active_lanes)) +
          occupancy_rows(kernel, metrics) + activity_rows(kernel, metrics) +
-         memory_rows(section, metrics, profile) +
+         memory_rows(section, metrics, profile) + policy_row(kernel.counters) +
          row("Bottleneck", stats::bottleneck(kernel, metrics, profile));
 }
 
@@ -177,24 +143,15 @@ std::string summary(const stats::Results& results, const config::Profile& profil
                   results.timed ? fmt::format("{:.2f} us in all, copies included",
                                               stats::microseconds(results.cycles, profile))
                                 : "executed without timing");
-  std::vector<Section> sections = sections_of(results.kernels);
-  const size_t left_out = sections.size() - std::min(sections.size(), kMostSections);
-  if (left_out > 0) {
-    std::ranges::stable_sort(sections, std::greater(), [](const Section& section) {
-      return std::pair(section.total.cycles, section.total.counters[ptx_warp_instructions]);
-    });
-    sections.resize(kMostSections);
-  }
-  const bool several_gpus =
-      std::ranges::any_of(results.kernels, [](const KernelResult& k) { return k.device != 0; });
-  for (const Section& section : sections) {
-    text += heading(section, several_gpus);
-    text += results.timed ? timed_rows(section, profile)
+  const Sections sections(results);
+  for (const Section& section : sections.shown) {
+    text += fmt::format("\n{}  ({})\n", section.name(), section.subtitle());
+    text += results.timed ? timed_rows(section, profile) + line_rows(section.details(results))
                           : row("Work", counted(section.total.counters[ptx_warp_instructions],
                                                 "PTX warp instruction"));
   }
-  if (left_out > 0)
-    text += fmt::format("\n--json and --csv have the {} shorter kernels.\n", left_out);
+  if (sections.left_out > 0)
+    text += fmt::format("\n--json and --csv have the {} shorter kernels.\n", sections.left_out);
   text += copy_rows(results.copies, profile);
   if (!results.notes.empty()) text += "\n";
   for (const std::string& note : results.notes) text += fmt::format("Note: {}\n", note);

@@ -23,6 +23,10 @@ struct Options {
   /// If set, executes without timing and records a trace here.
   std::string trace_file;
   bool flush_caches = false;
+  /// Libraries of policies. They are already loaded in the process that made these options.
+  std::vector<std::string> plugins;
+  /// Further details, which take time to collect.
+  bool records_curves = false, records_charts = false;
 
   /// Only launches whose name matches and whose number, from 1, is in range are timed.
   std::string kernel_pattern;

@@ -50,6 +50,7 @@ stats::Results replay(const trace::TraceReader& reader, Options options) {
     keep_launches(batch, options.stop_after);
     timer.run(batch, *reader.open_batch(index));
   }
+  timer.finish();
   return results;
 }
 

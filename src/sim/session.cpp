@@ -157,19 +157,33 @@ void Session::note(std::string_view text) {
 }
 
 /// Only pointers among the arguments can be seen without slowing every access down.
-void Session::note_remote_pointers(int device, std::string_view parameters) {
+std::vector<trace::Buffer> Session::find_buffers(int device, const ptx::Function& function,
+                                                 std::string_view parameters) {
+  const std::vector<uint64_t> offsets = ptx::lay_out(function.parameters);
+  std::vector<trace::Buffer> buffers;
   for (size_t offset = 0; offset + sizeof(uint64_t) <= parameters.size();
        offset += sizeof(uint64_t)) {
     uint64_t address = 0;
     std::memcpy(&address, &parameters[offset], sizeof address);
     const exec::Allocation* target = memory().find(address);
-    if (target == nullptr || target->kind == exec::Allocation::Kind::managed) continue;
+    if (target == nullptr ||
+        std::ranges::count(buffers, target->address, &trace::Buffer::address) > 0)
+      continue;
+    const size_t argument = std::ranges::upper_bound(offsets, offset) - offsets.begin();
+    const uint64_t within = offset - offsets[argument - 1];
+    buffers.push_back({!target->name.empty()
+                           ? target->name
+                           : fmt::format("argument {}{}", argument,
+                                         within > 0 ? fmt::format(", byte {}", within) : ""),
+                       target->address, target->size});
+    if (target->kind == exec::Allocation::Kind::managed) continue;
     if (target->kind != exec::Allocation::Kind::device || target->device != device) {
       note(
           "kernels were given host or peer memory, which is timed as their own GPU's; the links "
           "are not modelled for loads and stores.");
     }
   }
+  return buffers;
 }
 
 void Session::launch(int device, const trace::Launch& launch, std::string parameters,
@@ -178,9 +192,9 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
   CatalogEntry& entry = state.catalog.kernel(launch.module, launch.kernel);
   const ptx::Kernel& kernel = *entry.kernel;
   entry.check(launch, cooperative);
-  note_remote_pointers(device, parameters);
   Command command{.kind = Command::Kind::launch, .device = device, .launch = launch};
   command.launch.kernel = kernel.function->name;
+  command.launch.buffers = find_buffers(device, *kernel.function, parameters);
   const exec::Program& program = state.loader.program(entry.kernel);
   const std::vector<uint64_t>& variables = state.loader.variables(launch.module, device);
   if (state.seen_kernels.insert(&kernel).second) state.observe_kernel(kernel);
@@ -260,6 +274,7 @@ void Session::wait_for(int device, const Marker& marker) {
 stats::Results Session::finish() {
   State& state = *state_;
   state.run_batch();
+  if (state.timer) state.timer->finish();
   state.results.notes = state.observed.notes;
   if (state.observed.clocks && !state.timer) state.results.notes.emplace_back(kCountedClocksNote);
   if (state.writer) {

@@ -55,7 +55,8 @@ class Session {
   void abandon();
 
  private:
-  void note_remote_pointers(int device, std::string_view parameters);
+  std::vector<trace::Buffer> find_buffers(int device, const ptx::Function& function,
+                                          std::string_view parameters);
 
   class State;
   std::unique_ptr<State> state_;

@@ -38,12 +38,13 @@ Timer::Timer(const Options& options, Catalog& catalog, stats::Results& results,
       listener_(std::move(listener)),
       selection_(options),
       progress_(options.shows_progress),
-      system_(profile_,
-              {options.gpus, options.threads, options.window > 0 ? options.window : timing::kNever,
-               options.flush_caches, [this](size_t command, uint64_t blocks) {
-                 progress_.show(planned_[command].name, blocks, planned_[command].grid.volume(),
-                                "blocks");
-               }}) {}
+      details_(options.records_charts),
+      system_(profile_, {options.gpus, options.threads,
+                         options.window > 0 ? options.window : timing::kNever, options.flush_caches,
+                         options.records_curves, [this](size_t command, uint64_t blocks) {
+                           progress_.show(planned_[command].name, blocks,
+                                          planned_[command].grid.volume(), "blocks");
+                         }}) {}
 
 timing::LaunchPlan Timer::plan(const Command& command, stats::KernelResult& result) {
   const trace::Launch& launch = command.launch;
@@ -59,7 +60,9 @@ timing::LaunchPlan Timer::plan(const Command& command, stats::KernelResult& resu
   result.occupancy_limit = occupancy.limit;
   result.l1_bytes = timing::System::effective_l1_bytes(profile_, occupancy.l1_bytes);
   result.l2_bytes = timing::System::effective_l2_bytes(profile_);
-  return {&entry.lowered(), occupancy, selection_.has(result.launch, result.name)};
+  if (!selection_.has(result.launch, result.name)) return {&entry.lowered(), occupancy, false};
+  return {&entry.lowered(), occupancy, true,
+          details_.enrol(result, *entry.kernel, entry.lowered())};
 }
 
 std::vector<timing::Cycle> Timer::run(const trace::Batch& batch, trace::BlockSource& source) {
@@ -83,7 +86,8 @@ std::vector<timing::Cycle> Timer::run(const trace::Batch& batch, trace::BlockSou
     stats::KernelResult& result = planned_[timing.command];
     result.start_cycle = timing.start;
     result.cycles = timing.end - timing.start;
-    result.counters = timing.counters;
+    result.counters = timing.record.counters;
+    details_.add(result, timing.record);
     results_.add(result);
     if (listener_) listener_(result);
   });
@@ -91,5 +95,7 @@ std::vector<timing::Cycle> Timer::run(const trace::Batch& batch, trace::BlockSou
   results_.cycles = system_.now();
   return ends;
 }
+
+void Timer::finish() { results_.details = details_.finish(); }
 
 }  // namespace warpsim::sim

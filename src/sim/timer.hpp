@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "sim/catalog.hpp"
+#include "sim/detail_collector.hpp"
 #include "sim/options.hpp"
 #include "sim/progress.hpp"
 #include "timing/system/system.hpp"
@@ -34,6 +35,8 @@ class Timer {
 
   /// Returns the cycle at which each command ended.
   std::vector<timing::Cycle> run(const trace::Batch& batch, trace::BlockSource& source);
+  /// Adds the details to the results.
+  void finish();
 
  private:
   timing::LaunchPlan plan(const trace::Command& command, stats::KernelResult& result);
@@ -45,6 +48,7 @@ class Timer {
   Selection selection_;
   Progress progress_;
   uint64_t launches_ = 0;
+  DetailCollector details_;
   std::vector<stats::KernelResult> planned_;  ///< By command of the current batch.
   timing::System system_;
 };

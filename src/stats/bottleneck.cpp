@@ -65,7 +65,8 @@ std::string bottleneck(const KernelResult& kernel, const Metrics& metrics,
   }
   // Shares are of all SMs all the time, so an uneven last wave hides a unit that is saturated.
   const double working =
-      ratio(kernel.counters[Counter::sm_active_cycles], kernel.cycles * profile.sm.count);
+      ratio(kernel.counters[Counter::sm_active_cycles], kernel.cycles * profile.sm.count) /
+      (1 - metrics.launch_share);
   if (busiest.key != "dram" && busiest.key != "l2" && busiest.share >= kSaturated * working) {
     return fmt::format(
         "{} SMs have work only {:.0f}% of the time.",

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/dim3.hpp"
-#include "stats/counters.hpp"
+#include "stats/details.hpp"
 
 namespace warpsim::stats {
 
@@ -24,7 +24,17 @@ struct KernelResult {
   int64_t l1_bytes = 0, l2_bytes = 0;
   int64_t start_cycle = 0, cycles = 0;
   Counters counters;
+  size_t details = 0;  ///< Its entry in Results::details, if there is one.
 };
+
+/// With more launches than this, reports add together those of one kernel and shape.
+constexpr size_t kMostSeparateLaunches = 4;
+
+/// Equal for launches that reports add together. One that is `separate` stands alone.
+inline std::string group_of(const KernelResult& kernel, bool separate) {
+  return kernel.symbol + ' ' + kernel.block.text() + ' ' + std::to_string(kernel.device) + ' ' +
+         std::to_string(kernel.shared_bytes) + ' ' + std::to_string(separate ? kernel.launch : 0);
+}
 
 /// A copy between device memories.
 struct CopyResult {
@@ -38,6 +48,7 @@ struct Results {
   int64_t cycles = 0;                 ///< Of the whole run, copies included.
   std::vector<KernelResult> kernels;  ///< In launch order.
   std::vector<CopyResult> copies;
+  std::vector<KernelDetails> details;
   /// What a reader of these results should know about how they came about.
   std::vector<std::string> notes;
 

@@ -1,143 +1,196 @@
 #include "sweep/sweep.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
-#include <mutex>
+#include <boost/container_hash/hash.hpp>
+#include <boost/interprocess/sync/file_lock.hpp>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
-#include "config/profile_file.hpp"
-#include "config/schema.hpp"
-#include "report/report.hpp"
-#include "sim/progress.hpp"
 #include "sim/replay.hpp"
-#include "stats/metrics.hpp"
+#include "sim/saved.hpp"
+#include "sweep/grid.hpp"
+#include "sweep/slurm.hpp"
 #include "timing/system/system.hpp"
 
 namespace warpsim::sweep {
 namespace {
 
-constexpr size_t kMostPoints = 100'000;
+namespace fs = std::filesystem;
+using input::Input;
+using Point = report::Study::Point;
 
-stats::Results succeeded(input::Outcome outcome) {
-  if (outcome.status != 0) fail("the program ended with status {}", outcome.status);
-  return std::move(outcome.results);
+void hash_contents(size_t& hash, const Path& path) {
+  constexpr uint64_t kPiece = 1 << 20;
+  const File file = File::open(path);
+  for (uint64_t size = file.size(), at = 0; at < size; at += kPiece)
+    boost::hash_combine(hash, std::hash<std::string>()(file.read(at, std::min(kPiece, size - at))));
 }
+
+class Sweep {
+ public:
+  explicit Sweep(const Plan& plan)
+      : plan_(plan), grid_(plan.variations), state_(fs::absolute(plan.folder) / ".warpsim") {
+    if (plan.inputs.size() * plan.gpus.size() * grid_.size() > kMostPoints)
+      fail("a sweep can have at most {} points", kMostPoints);
+    study_.columns = leading("input", "gpu");
+    for (const std::string& key : grid_.keys()) study_.columns.push_back(key);
+    for (const Input::Description& input : plan.inputs) {
+      Input::check(input);
+      for (const config::Profile& gpu : plan.gpus) add_points(input.files[0], gpu);
+    }
+    if (std::ranges::none_of(study_.points, &std::string::empty, &Point::failure))
+      fail("{}: {}", study_.describe(study_.points[0]), study_.points[0].failure);
+    jobs_.resize(study_.points.size());
+  }
+
+  report::Study run() {
+    fs::create_directories(state_ / "points");
+    if (!fs::exists(state_ / "lock")) File::create(state_ / "lock");
+    boost::interprocess::file_lock lock((state_ / "lock").c_str());
+    if (!lock.try_lock()) fail("another sweep is writing to {}", plan_.folder.string());
+    for (size_t first = 0; first < jobs_.size(); first += grid_.size()) prepare(first);
+
+    std::vector<Job> pending;
+    size_t done = 0;
+    for (const std::optional<Job>& job : jobs_) {
+      if (!job) continue;
+      fs::remove(job->failure_file());
+      if (fs::exists(job->result))
+        ++done;
+      else
+        pending.push_back(*job);
+    }
+    if (done > 0)
+      sim::warn(fmt::format("{} of the {} points are already done", done, jobs_.size()));
+    if (plan_.slurm_flags && !pending.empty()) {
+      run_on_slurm(pending, state_ / "work/slurm", *plan_.slurm_flags);
+    } else {
+      run_jobs(pending, plan_.options.threads, plan_.options.shows_progress);
+    }
+    gather();
+    return std::move(study_);
+  }
+
+ private:
+  /// The columns before the varied keys.
+  std::vector<std::string> leading(const std::string& input, const std::string& gpu) const {
+    std::vector<std::string> cells;
+    if (plan_.inputs.size() > 1) cells.push_back(input);
+    if (plan_.gpus.size() > 1) cells.push_back(gpu);
+    return cells;
+  }
+
+  void add_points(const std::string& input, const config::Profile& gpu) {
+    for (size_t index = 0; index < grid_.size(); ++index) {
+      Point& point = study_.points.emplace_back(Point{leading(input, gpu.name), input, gpu});
+      for (const std::string& value : grid_.apply(index, point.profile))
+        point.values.push_back(value);
+      with_context(study_.describe(point), [&] { timing::check_policies(point.profile); });
+      try {
+        config::check_consistency(point.profile);
+      } catch (const Error& error) {
+        point.failure = error.what();
+      }
+    }
+  }
+
+  /// Makes the jobs of one input on one GPU, whose points begin at `first`.
+  void prepare(size_t first) {
+    const std::span<Point> points(&study_.points[first], grid_.size());
+    const auto valid = std::ranges::find_if(points, &std::string::empty, &Point::failure);
+    if (valid == points.end()) return;
+    const size_t pair = first / grid_.size();
+    Input::Description description = plan_.inputs[pair / plan_.gpus.size()];
+    description.build_folder = state_ / "work" / std::to_string(pair);
+    fs::create_directories(description.build_folder);
+    const config::Profile& base = plan_.gpus[pair % plan_.gpus.size()];
+    try {
+      const Input input(description, base.architecture);
+      const Path trace =
+          input.kind() == Input::Kind::trace
+              ? input.file()
+              : record(input, description.build_folder / "sweep.wtrace", valid->profile, base);
+      add_jobs(first, input, trace);
+    } catch (const Error& error) {
+      if (study_.points.size() == grid_.size()) throw;
+      for (Point& point : points) point.failure = error.what();
+    }
+  }
+
+  /// A point on which the input cannot run must not stop the others, so the base profile is next.
+  Path record(const Input& input, const Path& trace, const config::Profile& first,
+              const config::Profile& base) const {
+    const auto attempt = [&](const config::Profile& profile) {
+      sim::Options options = plan_.options;
+      options.profile = profile;
+      options.trace_file = trace;
+      const input::Outcome outcome = input.run(options);
+      fmt::print("{}", outcome.printed);
+      std::fflush(stdout);
+      succeeded(outcome);
+    };
+    try {
+      attempt(first);
+    } catch (const Error&) {
+      attempt(base);
+    }
+    return trace;
+  }
+
+  void add_jobs(size_t first, const Input& input, const Path& trace) {
+    const trace::Observations observed = trace::TraceReader(trace).manifest().observed;
+    size_t common = 0;
+    for (const Path& file : {trace, fs::canonical("/proc/self/exe")}) hash_contents(common, file);
+    for (const std::string& plugin : plan_.options.plugins) hash_contents(common, plugin);
+    bool has_curves = false;
+    for (size_t index = first; index < first + grid_.size(); ++index) {
+      Point& point = study_.points[index];
+      if (!point.failure.empty()) continue;
+      sim::Options options = plan_.options;
+      options.profile = point.profile;
+      options.threads = 1;
+      options.shows_progress = false;
+      options.records_curves = point.has_curves = !std::exchange(has_curves, true);
+      const bool executes =
+          input.kind() != Input::Kind::trace &&
+          (observed.clocks || !sim::changed_observations(observed, point.profile).empty());
+      size_t hash = common;
+      boost::hash_combine(hash, std::hash<std::string>()(sim::saved(options)));
+      boost::hash_combine(hash, executes);
+      jobs_[index] = {executes ? input.built() : Input::Description{{trace}}, options,
+                      state_ / "points" / fmt::format("{:016x}", hash)};
+    }
+  }
+
+  void gather() {
+    for (size_t index = 0; index < jobs_.size(); ++index) {
+      const std::optional<Job>& job = jobs_[index];
+      if (!job) continue;
+      Point& point = study_.points[index];
+      if (!fs::exists(job->result)) {
+        point.failure = read_file(job->failure_file());
+        continue;
+      }
+      try {
+        point.results = sim::results_from(read_file(job->result));
+      } catch (const std::exception&) {
+        fs::remove(job->result);
+        point.failure = "its saved results were damaged; run the sweep again";
+      }
+    }
+    // Slurm's logs may explain a failure.
+    if (!plan_.slurm_flags ||
+        std::ranges::all_of(study_.points, &std::string::empty, &Point::failure))
+      fs::remove_all(state_ / "work");
+  }
+
+  const Plan& plan_;
+  Grid grid_;
+  Path state_;
+  report::Study study_;
+  std::vector<std::optional<Job>> jobs_;  ///< By point; none for one that has already failed.
+};
 
 }  // namespace
 
-Sweep::Sweep(const std::vector<std::string>& variations, sim::Options options)
-    : options_(std::move(options)), points_{{{}, options_.profile}} {
-  for (const std::string& variation : variations) {
-    const size_t equals = variation.find('=');
-    const std::vector<std::string> values = split(variation.substr(equals + 1), ",");
-    if (equals == std::string::npos || values.empty())
-      fail("--vary '{}' is not of the form KEY=A,B,C", variation);
-    const config::Key& key = config::find_key(variation.substr(0, equals));
-    if (std::ranges::find(keys_, key.name) != keys_.end())
-      fail("--vary names '{}' twice", key.name);
-    if (points_.size() * values.size() > kMostPoints)
-      fail("a sweep can have at most {} points", kMostPoints);
-    keys_.emplace_back(key.name);
-
-    std::vector<Point> grid;
-    for (const Point& point : points_) {
-      for (const std::string& value : values) {
-        Point& added = grid.emplace_back(point);
-        key.set(added.profile, value);
-        added.values.push_back(key.get(added.profile));
-      }
-    }
-    points_ = std::move(grid);
-  }
-  for (const Point& point : points_) {
-    with_context(describe(point), [&] {
-      config::check_consistency(point.profile);
-      timing::check_policies(point.profile);
-    });
-  }
-}
-
-std::string Sweep::describe(const Point& point) const {
-  std::vector<std::string> settings;
-  for (size_t i = 0; i < keys_.size(); ++i)
-    settings.push_back(fmt::format("{}={}", keys_[i], point.values[i]));
-  return join(settings, " ");
-}
-
-Sweep::Outcome Sweep::run(const input::Input& input) const {
-  const TemporaryFolder scratch;
-  const bool can_execute = input.kind() != input::Input::Kind::trace;
-  sim::Options recording = options_;
-  recording.profile = points_[0].profile;
-  recording.trace_file = scratch / "sweep.wtrace";
-  if (can_execute) {
-    const input::Outcome outcome = input.run(recording);
-    fmt::print("{}", outcome.printed);
-    succeeded(outcome);
-  }
-  const trace::TraceReader reader(can_execute ? Path(recording.trace_file) : input.file());
-  const trace::Observations& observed = reader.manifest().observed;
-
-  std::vector<PointResult> results(points_.size());
-  sim::Progress progress(options_.shows_progress);
-  std::mutex progress_mutex;
-  size_t finished = 0;
-  const auto run_point = [&](size_t index) {
-    sim::Options options = options_;
-    options.profile = points_[index].profile;
-    options.threads = 1;
-    options.shows_progress = false;
-    const bool executes =
-        can_execute &&
-        (observed.clocks || !sim::changed_observations(observed, options.profile).empty());
-    try {
-      results[index].results =
-          executes ? succeeded(input.run(options, true)) : sim::replay(reader, options);
-    } catch (const Error& error) {
-      results[index].failure = error.what();
-    }
-    const std::lock_guard lock(progress_mutex);
-    progress.show(input.file().filename().string(), ++finished, points_.size(), "points");
-  };
-  tbb::task_arena(std::min(options_.threads, tbb::info::default_concurrency())).execute([&] {
-    tbb::parallel_for(size_t{0}, points_.size(), run_point, tbb::simple_partitioner());
-  });
-  return tabulate(results);
-}
-
-Sweep::Outcome Sweep::tabulate(const std::vector<PointResult>& results) const {
-  size_t width = 0;
-  for (const Point& point : points_) width = std::max(width, describe(point).size());
-  Outcome outcome{report::csv_header(keys_),
-                  fmt::format("{:<{}}  {:>12}  {:>7}  {:>7}  {:>10}\n", "All launches together",
-                              width = std::max<size_t>(width, 21), "cycles", "L1 hits", "L2 hits",
-                              "DRAM read")};
-  std::vector<std::string> notes;
-  for (size_t i = 0; i < points_.size(); ++i) {
-    const Point& point = points_[i];
-    if (!results[i].failure.empty()) {
-      outcome.failures.push_back(fmt::format("{}: {}", describe(point), results[i].failure));
-      continue;
-    }
-    outcome.csv += report::csv_rows(results[i].results, point.profile, point.values);
-    stats::KernelResult total;
-    for (const stats::KernelResult& kernel : results[i].results.kernels) {
-      total.cycles += kernel.cycles;
-      total.counters += kernel.counters;
-    }
-    const stats::Metrics metrics(total, point.profile);
-    outcome.table +=
-        fmt::format("{:<{}}  {:>12}  {:>6.1f}%  {:>6.1f}%  {:>10}\n", describe(point), width,
-                    total.cycles, 100 * metrics.l1_hit_rate, 100 * metrics.l2_hit_rate,
-                    readable_bytes(total.counters[stats::Counter::dram_read_bytes]));
-    for (const std::string& note : results[i].results.notes) {
-      if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
-    }
-  }
-  for (const std::string& note : notes) outcome.table += fmt::format("Note: {}\n", note);
-  return outcome;
-}
+report::Study run(const Plan& plan) { return Sweep(plan).run(); }
 
 }  // namespace warpsim::sweep

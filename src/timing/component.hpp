@@ -25,6 +25,7 @@ struct alignas(64) Mail {
     box.messages.push_back(message);
   }
 
+  size_t worker = 0;
   std::vector<Box> boxes;
   std::vector<ComponentId> news;  ///< The boxes with an `earliest`.
 };
@@ -61,6 +62,9 @@ class alignas(64) Component {
   stats::Counters counters;
 
  protected:
+  /// The number of the host thread that is advancing it.
+  size_t worker() const { return mail_->worker; }
+
   /// `advance` for a component with one kind of event, which is due at `next_event()`. In a cycle,
   /// messages come first.
   static Cycle interleave(std::span<const Message> arrivals, Cycle end, auto next_event,

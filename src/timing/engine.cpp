@@ -21,7 +21,10 @@ Engine::Engine(size_t components, int threads, Cycle longest_window)
       mails_(workers_.count()),
       sorters_(workers_.count()),
       longest_window_(std::min(longest_window, kLongestWindow)) {
-  for (Mail& mail : mails_) mail.boxes.resize(components);
+  for (Mail& mail : mails_) {
+    mail.worker = &mail - mails_.data();
+    mail.boxes.resize(components);
+  }
   for (auto& row : distance_) row.fill(kNever);
 }
 
@@ -74,7 +77,7 @@ Cycle Engine::advance(ComponentId id, Cycle end, Mail& mail) {
   prepare(id);
   Component& component = *slots_[id].component;
   component.connect(mail);
-  const MessageSorter::Due due = sorters_[&mail - mails_.data()].take(mails_, id, now_, end);
+  const MessageSorter::Due due = sorters_[mail.worker].take(mails_, id, now_, end);
   return std::min(due.first_left, component.advance(due.messages, end));
 }
 
@@ -105,6 +108,10 @@ Cycle Engine::horizon(size_t tier) const {
   for (size_t other = 0; other < kTiers; ++other)
     end = std::min(end, tiers_[other].earliest + distance_[other][tier]);
   return end;
+}
+
+bool Engine::has_events() const {
+  return std::ranges::min_element(tiers_, {}, &TierState::earliest)->earliest != kNever;
 }
 
 bool Engine::run() {

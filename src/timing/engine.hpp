@@ -47,6 +47,10 @@ class Engine {
   /// For actions: whether the component has advanced since this was last asked.
   bool take_was_active(ComponentId id) { return std::exchange(slots_[id].was_active, false); }
 
+  /// For actions: whether any component has something left to do.
+  bool has_events() const;
+  size_t workers() const { return mails_.size(); }
+
   /// Runs until an action calls stop(), or returns false when nothing is left that could happen.
   bool run();
   void stop() { stopped_ = true; }

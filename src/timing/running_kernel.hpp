@@ -5,6 +5,8 @@
 #include "config/occupancy.hpp"
 #include "lower/machine.hpp"
 #include "timing/message.hpp"
+#include "timing/observe/op_tables.hpp"
+#include "timing/observe/warp_chart.hpp"
 #include "timing/pool.hpp"
 #include "trace/commands.hpp"
 
@@ -15,6 +17,15 @@ struct LaunchPlan {
   const lower::Program* program = nullptr;
   config::Occupancy occupancy;
   bool is_timed = true;  ///< Otherwise it only warms the L2.
+  bool is_charted = false;
+};
+
+/// What a launch did.
+struct LaunchRecord {
+  stats::Counters counters;
+  std::span<const stats::OpCounters> by_op;  ///< Valid until its GPU's next launch.
+  stats::MissCurves curves;
+  stats::Charts charts;
 };
 
 /// A launch in progress. Its dispatcher changes it; the SMs only read it.
@@ -29,6 +40,8 @@ struct RunningKernel {
   trace::BlockSource* source = nullptr;
   size_t command = 0;
   bool lockstep = false;
+  OpTables* op_tables = nullptr;
+  WarpChart* chart = nullptr;  ///< For the SM that gets the first block; may be null.
   /// The blocks on the SMs, by the token of their start_block message.
   Pool<std::shared_ptr<const trace::BlockTrace>> traces;
 };

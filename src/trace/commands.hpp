@@ -13,11 +13,18 @@ namespace warpsim::trace {
 /// Stands for the host where a GPU's number is expected.
 constexpr int kHost = -1;
 
+/// An allocation that a launch's arguments point into.
+struct Buffer {
+  std::string name;
+  uint64_t address = 0, bytes = 0;
+};
+
 struct Launch {
   uint32_t module = 0;
   std::string kernel;  ///< Its PTX symbol.
   Dim3 grid, block;
   uint64_t dynamic_shared_bytes = 0;
+  std::vector<Buffer> buffers;
 
   uint32_t warps_per_block() const { return ceil_div(block.volume(), kWarpSize); }
 };

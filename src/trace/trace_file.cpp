@@ -14,7 +14,10 @@ namespace warpsim::trace {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, offset, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockGroup, blocks, index, tails)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, kernel, grid, block, dynamic_shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, name, address, bytes)
+// Format 1 has no buffers.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, module, kernel, grid, block,
+                                                dynamic_shared_bytes, buffers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, from_device, to_device, from, to, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, kind, device, after, launch, transfer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleText, file, ptx, registers)

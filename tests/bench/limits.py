@@ -20,7 +20,7 @@ ONE_THREAD = ["--gpu=h100", "--threads=1"]
 
 
 def start_up(options: argparse.Namespace, folder: Path) -> None:
-    examples = sorted((ROOT / "traces").glob("*/*.yaml"))
+    examples = [e for e in (ROOT / "traces").glob("*/*.yaml") if e.stem == e.parent.name]
     times = {e.stem: run([options.warpsim, "run", e], options.runs).wall for e in examples}
     smallest = min(times, key=times.__getitem__)
     print(f"the smallest example, {smallest}: {1e3 * times[smallest]:.1f} ms")
@@ -48,13 +48,23 @@ def start_up(options: argparse.Namespace, folder: Path) -> None:
     print(f"one warp chasing pointers: {many.wall - few.wall:.2f} microseconds a load")
 
 
+def sizes_of(options: argparse.Namespace, factors: list[int]) -> dict[str, list[str]]:
+    """By baseline program, the sizes that take so many times its default work."""
+    sizes = {}
+    for row in csv.DictReader(
+        (options.programs / "gpgpu-sim-baseline.csv").read_text().splitlines()
+    ):
+        power, step = GROWTH.get(row["program"], (1, 1))
+        sizes[row["program"]] = [
+            str(round(int(row["size"]) * work ** (1 / power) / step) * step) for work in factors
+        ]
+    return sizes
+
+
 def growth(options: argparse.Namespace, folder: Path) -> None:
     print("ns an instruction    x1     x10    x100  2 threads  serial %  two at once")
-    table = (options.programs / "gpgpu-sim-baseline.csv").read_text().splitlines()
-    for name, size in {row["program"]: int(row["size"]) for row in csv.DictReader(table)}.items():
+    for name, sizes in sizes_of(options, [1, 10, 100]).items():
         program = build(options.programs / f"{name}.cu", folder)
-        power, step = GROWTH.get(name, (1, 1))
-        sizes = [str(round(size * work ** (1 / power) / step) * step) for work in [1, 10, 100]]
         runs = [simulate(options, [program, "--gpu=v100", "--threads=1", "--", s]) for s in sizes]
         threaded: Command = [program, "--gpu=v100", "--threads=2", "--", sizes[2]]
         two = simulate(options, threaded)
@@ -87,8 +97,40 @@ def huge(options: argparse.Namespace, folder: Path) -> None:
         )
 
 
+def studies(options: argparse.Namespace, folder: Path) -> None:
+    trace = folder / "spmv.wtrace"
+    run(
+        [
+            options.warpsim,
+            "trace",
+            build(options.programs / "spmv.cu", folder),
+            "-o",
+            trace,
+            "--",
+            "500000",
+        ]
+    )
+    sweep: Command = [options.warpsim, "sweep", trace, "--vary=l2.size=4MiB:64MiB:4MiB"]
+    seconds = run([*sweep, "--out", folder / "study"]).wall
+    print(
+        f"16 points of {simulate(options, [trace]).instructions / 1e6:.1f} million instructions: {seconds:.1f} s"
+    )
+
+    print("more time with --html  default size  ten times the work")
+    for name, sizes in sizes_of(options, [1, 10]).items():
+        program = build(options.programs / f"{name}.cu", folder)
+        costs = []
+        for size in sizes:
+            plain, with_page = (
+                simulate(options, [program, *ONE_THREAD, *page, "--", size]).cpu
+                for page in [[], [f"--html={folder}/page.html"]]
+            )
+            costs.append(f"{with_page / plain - 1:+14.0%}")
+        print(f"{name:20}", *costs, flush=True)
+
+
 def main() -> None:
-    parts = {"start-up": start_up, "growth": growth, "huge": huge}
+    parts = {"start-up": start_up, "growth": growth, "huge": huge, "studies": studies}
     parser = parser_for(__doc__, runs=1)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--programs", type=Path, default=BASELINE)

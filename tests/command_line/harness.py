@@ -1,5 +1,6 @@
 """What the command-line tests share."""
 
+import csv
 import json
 import os
 import shutil
@@ -38,6 +39,9 @@ class Case(unittest.TestCase):
 
     def read(self, name):
         return (self.folder / name).read_bytes()
+
+    def rows(self, name):
+        return list(csv.DictReader(self.read(name).decode().splitlines()))
 
     def attempt(self, *arguments):
         command = [WARPSIM, *map(str, arguments)]

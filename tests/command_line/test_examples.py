@@ -47,8 +47,9 @@ class Examples(Case):
         self.assertIn("started cold", self.warpsim("run", example("matmul"), "--flush-caches"))
 
     def test_the_bottleneck_is_the_one_that_the_example_plants(self):
-        self.assertIn(
-            "bank conflicts", self.results(example("bank_conflicts"))["kernels"][1]["bottleneck"]
+        self.assertRegex(
+            self.results(example("bank_conflicts"))["kernels"][1]["bottleneck"],
+            r" 9\d% busy.* bank conflicts",
         )
         self.assertIn(
             "DRAM bandwidth",

@@ -198,7 +198,7 @@ class Manual(Case):
     def test_generated_tables_are_current(self):
         for topic, page in [
             ("keys", "profile-keys"),
-            ("counters", "results"),
+            ("counters", "counters"),
             ("ptx", "support"),
             ("cuda", "support"),
         ]:

@@ -1,63 +1,15 @@
 #include "cuda/channel/channel.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/error.hpp"
-#include "base/text.hpp"
-#include "config/schema.hpp"
-
-using Json = nlohmann::json;
-
-namespace warpsim {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dim3, x, y, z)
-}  // namespace warpsim
-
-namespace warpsim::config {
-
-void to_json(Json& json, const Profile& profile) {
-  for (const Key& key : schema()) json.push_back(key.get(profile));
-}
-
-void from_json(const Json& json, Profile& profile) {
-  for (size_t i = 0; i < schema().size(); ++i)
-    schema()[i].set(profile, json.at(i).get<std::string>());
-}
-
-}  // namespace warpsim::config
-
-namespace warpsim::stats {
-
-void to_json(Json& json, const Counters& counters) {
-  for (const CounterInfo& info : kCounters) json.push_back(counters[info.counter]);
-}
-
-void from_json(const Json& json, Counters& counters) {
-  for (size_t i = 0; i < kCounters.size(); ++i) json.at(i).get_to(counters[kCounters[i].counter]);
-}
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, launch, name, symbol, device, grid, block,
-                                   shared_bytes, registers, registers_estimated, blocks_per_sm,
-                                   occupancy_limit, l1_bytes, l2_bytes, start_cycle, cycles,
-                                   counters)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyResult, from_device, to_device, bytes, start_cycle, cycles)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, timed, cycles, copies, notes)
-
-}  // namespace warpsim::stats
-
-namespace warpsim::sim {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, profile, gpus, threads, functional, trace_file,
-                                   flush_caches, kernel_pattern, first_launch, last_launch,
-                                   stop_after, window, trace_memory_bytes, shows_progress)
-}  // namespace warpsim::sim
+#include "sim/saved.hpp"
 
 namespace warpsim::cuda {
 namespace {
 
-Path log_of(const Path& options_file) { return options_file.string() + ".log"; }
+// The first character of each entry of the log. A zero byte ends it.
+constexpr char kKernel = 'k', kResults = 'r', kError = 'e';
 
-std::string line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+Path log_of(const Path& options_file) { return options_file.string() + ".log"; }
 
 File begin_log(const Path& path) {
   if (std::filesystem::exists(path))
@@ -68,34 +20,37 @@ File begin_log(const Path& path) {
 }  // namespace
 
 void write_options(const Path& file, const sim::Options& options) {
-  write_file(file, line(options));
+  write_file(file, sim::saved(options));
 }
 
-sim::Options read_options(const Path& file) { return Json::parse(read_file(file)); }
+sim::Options read_options(const Path& file) { return sim::options_from(read_file(file)); }
 
 LogWriter::LogWriter(const Path& options_file) : file_(begin_log(log_of(options_file))) {}
 
 void LogWriter::kernel(const stats::KernelResult& kernel) {
-  file_.append(line({{"kernel", kernel}}));
+  file_.append(kKernel + sim::saved(kernel) + '\0');
 }
 
-void LogWriter::finished(const stats::Results& results) {
-  file_.append(line({{"results", results}}));
+void LogWriter::finished(stats::Results results) {
+  results.kernels.clear();
+  file_.append(kResults + sim::saved(results) + '\0');
 }
 
-void LogWriter::failed(const std::string& error) { file_.append(line({{"error", error}})); }
+void LogWriter::failed(const std::string& error) { file_.append(kError + error + '\0'); }
 
 Log read_log(const Path& options_file) {
   Log log;
   log.began = std::filesystem::exists(log_of(options_file));
   if (!log.began) return log;
-  for (const std::string& text : split(read_file(log_of(options_file)), "\n")) {
-    // A crash can cut the last line short.
-    const Json entry = Json::parse(text, nullptr, false);
-    if (entry.contains("kernel")) log.results.add(entry["kernel"]);
-    if (entry.contains("error")) log.error = entry["error"];
-    if (!entry.contains("results")) continue;
-    entry["results"].get_to(log.results);
+  const std::string text = read_file(log_of(options_file));
+  // A crash can leave the last entry without its end.
+  for (size_t begin = 0, end = 0; (end = text.find('\0', begin)) != std::string::npos;
+       begin = end + 1) {
+    const std::string_view entry(&text[begin + 1], &text[end]);
+    if (text[begin] == kKernel) log.results.add(sim::kernel_from(entry));
+    if (text[begin] == kError) log.error = entry;
+    if (text[begin] != kResults) continue;
+    log.results.kernels = std::exchange(log.results, sim::results_from(entry)).kernels;
     log.finished = true;
   }
   return log;

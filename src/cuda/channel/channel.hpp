@@ -6,7 +6,7 @@
 #include "sim/options.hpp"
 
 // How `warpsim` and the stand-in runtime inside a CUDA program talk. The first writes the options
-// to a file and names it in a variable. The second appends a line to a log for each thing that
+// to a file and names it in a variable. The second appends an entry to a log for each thing that
 // happens, so that whatever finished is known even if the program crashes.
 
 namespace warpsim::cuda {
@@ -22,7 +22,7 @@ class LogWriter {
   explicit LogWriter(const Path& options_file);
 
   void kernel(const stats::KernelResult& kernel);
-  void finished(const stats::Results& results);
+  void finished(stats::Results results);
   void failed(const std::string& error);
 
  private:

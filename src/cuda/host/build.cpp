@@ -1,22 +1,12 @@
-#include <boost/tokenizer.hpp>
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
-#include "cuda/host/process.hpp"
 #include "cuda/host/program.hpp"
 
 namespace warpsim::cuda {
 namespace {
-
-/// Splits at spaces, except inside quotes.
-std::vector<std::string> split_flags(const std::string& flags) {
-  const boost::escaped_list_separator<char> separator("", " \t", "\"'");
-  const boost::tokenizer<boost::escaped_list_separator<char>> words(flags, separator);
-  std::vector<std::string> result(words.begin(), words.end());
-  std::erase(result, "");
-  return result;
-}
 
 /// The newest architecture that nvcc has and that is not newer than `wanted`, or else its oldest.
 int64_t nearest_architecture(int64_t wanted, const Path& listing) {

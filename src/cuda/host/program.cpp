@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "cuda/channel/channel.hpp"
 #include "cuda/channel/elf_file.hpp"
-#include "cuda/host/process.hpp"
 
 namespace warpsim::cuda {
 namespace {

@@ -1,5 +1,7 @@
 #include "timing/memory/dram_controller.hpp"
 
+#include "base/plugins.hpp"
+
 namespace warpsim::timing {
 
 DramController::DramController(const Layout& layout, int index)
@@ -64,6 +66,8 @@ void DramController::plan() {
   const Queue& queue = queues_[writing_ ? 1 : 0];
   for (const int bank : SetBits(queue.banks & ~prepared_)) {
     chosen_[bank] = scheduler_->pick(queue.by_bank[bank], device_.open_row(bank));
+    if (chosen_[bank] >= queue.by_bank[bank].size())
+      fail_bad_choice("dram.scheduler", "pick", static_cast<int>(chosen_[bank]));
     const uint64_t row = queue.by_bank[bank][chosen_[bank]].row;
     if (row == device_.open_row(bank)) continue;
     device_.activate(bank, row, now_);

@@ -15,6 +15,10 @@ class DramController final : public Component {
   DramController(const Layout& layout, int index);
 
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
+  void collect(stats::Counters& total) override {
+    scheduler_->collect(total.of_policies);
+    Component::collect(total);
+  }
 
  private:
   using BankMask = uint64_t;

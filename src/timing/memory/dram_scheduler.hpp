@@ -14,11 +14,9 @@ struct DramRequest {
 };
 
 /// Chooses what one bank serves next. Among banks, the controller takes whichever is ready first.
-class DramScheduler {
+class DramScheduler : public Policy {
  public:
   static constexpr uint64_t kNoRow = ~uint64_t{0};
-
-  virtual ~DramScheduler() = default;
 
   /// Returns a position in `waiting`, which is oldest first and not empty.
   virtual size_t pick(std::span<const DramRequest> waiting, uint64_t open_row) = 0;

@@ -25,9 +25,10 @@ Tick input_time(const Message& request) {
 
 }  // namespace
 
-L2Slice::L2Slice(const Layout& layout, uint32_t index)
+L2Slice::L2Slice(const Layout& layout, uint32_t index, L2Observer* observer)
     : Component(layout.slice(index)),
       layout_(layout),
+      observer_(observer),
       partition_(index / layout.slices_per_partition()),
       twin_(layout.slice((index + layout.slices_per_partition()) % layout.profile.l2.slices)),
       cache_(shape_of(layout.profile), "l2.replacement", layout.profile.l2.replacement),
@@ -81,17 +82,11 @@ bool L2Slice::serve(const Message& request, Cycle now) {
   const bool hits = (request.sectors & ~present) == 0;
   if (!hits && dram_credits_ <= 0) return false;
 
-  if (request.from != twin_) now = to_cycle(input_.reserve(to_ticks(now), input_time(request)));
-
-  if (request.is_data) {
+  if (request.is_data)
     footprint_.touch(rank, request.sectors, request.kind == Kind::write ? 0 : present);
-    if (request.from != twin_ && !request.is_combined) {
-      const int sectors =
-          is_atomic(request.kind) ? work_of(request).updates : count(request.sectors);
-      counters[Counter::l2_sectors] += sectors;
-      if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += sectors;
-      if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += sectors;
-    }
+  if (request.from != twin_) {
+    count_request(request, now);
+    now = to_cycle(input_.reserve(to_ticks(now), input_time(request)));
   }
   const bool is_home =
       twin_ == id() || (hits && request.kind == Kind::read) ||
@@ -104,6 +99,17 @@ bool L2Slice::serve(const Message& request, Cycle now) {
     read(request, lookup, is_home, now);
   }
   return true;
+}
+
+void L2Slice::count_request(const Message& request, Cycle now) {
+  const int sectors = !request.is_data || request.is_combined ? 0
+                      : is_atomic(request.kind)               ? work_of(request).updates
+                                                              : count(request.sectors);
+  counters[Counter::l2_sectors] += sectors;
+  if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += sectors;
+  if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += sectors;
+  if (observer_ != nullptr) [[unlikely]]
+    observer_->request(request, sectors, now);
 }
 
 void L2Slice::pass_to_home(const Message& request, const Cache::Lookup& lookup, Cycle now) {
@@ -282,6 +288,7 @@ void L2Slice::drop(Line line) {
 void L2Slice::collect(stats::Counters& total) {
   counters[Counter::busy_l2] = to_cycle(std::exchange(busy_, 0));
   footprint_.collect(counters);
+  cache_.policy().collect(total.of_policies);
   Component::collect(total);
 }
 

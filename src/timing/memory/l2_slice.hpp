@@ -5,6 +5,7 @@
 #include "timing/component.hpp"
 #include "timing/memory/footprint.hpp"
 #include "timing/memory/sector_cache.hpp"
+#include "timing/observe/cache_observers.hpp"
 
 namespace warpsim::timing {
 
@@ -12,7 +13,7 @@ namespace warpsim::timing {
 /// the others it asks its twin in the other partition, and keeps a copy of what is read.
 class L2Slice final : public Component {
  public:
-  L2Slice(const Layout& layout, uint32_t index);
+  L2Slice(const Layout& layout, uint32_t index, L2Observer* observer = nullptr);
 
   static CacheShape shape_of(const config::Profile& profile) {
     return {profile.l2.size / profile.l2.slices, profile.l2.ways};
@@ -42,6 +43,7 @@ class L2Slice final : public Component {
   void prepare(std::span<const Message> arrivals) const;
   /// Returns false if the request has to wait for a DRAM credit.
   bool serve(const Message& request, Cycle now);
+  void count_request(const Message& request, Cycle now);
   void pass_to_home(const Message& request, const Cache::Lookup& lookup, Cycle now);
   void write(const Message& request, const Cache::Lookup& lookup, Cycle now);
   void read(const Message& request, const Cache::Lookup& lookup, bool is_home, Cycle now);
@@ -59,6 +61,7 @@ class L2Slice final : public Component {
   void send_to_twin(const Message& message, SectorMask carried, Cycle latency, Cycle now);
 
   const Layout& layout_;
+  L2Observer* observer_;
   uint32_t partition_;
   ComponentId twin_;
   Cache cache_;

@@ -20,10 +20,8 @@ struct CacheLine {
 };
 
 /// Chooses which line a full set gives up. Ways are numbered across the whole cache.
-class Replacement {
+class Replacement : public Policy {
  public:
-  virtual ~Replacement() = default;
-
   /// What it keeps, if that is an array by way, so that the host can fetch it ahead.
   virtual std::span<const std::byte> state() const { return {}; }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/plugins.hpp"
 #include "base/prefetch.hpp"
 #include "base/zeroed_array.hpp"
 #include "timing/layout.hpp"
@@ -49,9 +50,11 @@ class SectorCache {
         filled_(shape.sets),
         replacement_(Replacements::make(key, policy, size_t{shape.sets} * shape.ways)),
         policy_state_(replacement_->state().data()),
-        policy_bytes_(replacement_->state().size() / shape.sets) {}
+        policy_bytes_(replacement_->state().size() / shape.sets),
+        key_(key) {}
 
   const CacheShape& shape() const { return shape_; }
+  Policy& policy() { return *replacement_; }
   CacheLine& operator[](Way way) { return lines_[way - 1]; }
 
   /// `rank` is the line's number among those that can come to this cache.
@@ -112,7 +115,9 @@ class SectorCache {
     if (filled_[absent.set] < shape_.ways) {
       ++filled_[absent.set];
     } else {
-      way = first + replacement_->victim(first, {&lines_[first], shape_.ways});
+      const size_t victim = replacement_->victim(first, {&lines_[first], shape_.ways});
+      if (victim >= shape_.ways) fail_bad_choice(key_, "victim", static_cast<long>(victim));
+      way = first + victim;
       if (lines_[way].pending != 0) return 0;
       evict(lines_[way]);
     }
@@ -190,6 +195,7 @@ class SectorCache {
   const std::byte* policy_state_;
   size_t policy_bytes_;  ///< Per set.
   Pool<Waiting> waiting_;
+  std::string_view key_;
 };
 
 }  // namespace warpsim::timing

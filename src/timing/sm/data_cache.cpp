@@ -8,6 +8,9 @@ namespace {
 /// Set in a token that holds a ticket. Other tokens hold the way that is being filled.
 constexpr uint32_t kTicket = 1U << 31;
 
+/// In place of a warp's slot, for the lines of stores.
+constexpr uint16_t kNoOwner = UINT16_MAX;
+
 AtomicWork atomic_work(const LineAccess& access, uint8_t float_bytes) {
   using enum AtomicWork::Operands;
   return {.updates = access.updates,
@@ -24,14 +27,37 @@ AtomicWork atomic_work(const LineAccess& access, uint8_t float_bytes) {
 void DataCache::reset(int64_t bytes) {
   const config::Profile::L1& l1 = sm_.layout.profile.l1;
   const CacheShape shape(bytes, l1.ways);
-  if (cache_ && cache_->shape() == shape) return invalidate();
-  cache_.emplace(shape, "l1.replacement", l1.replacement);
+  if (!cache_ || cache_->shape() != shape) {
+    cache_.emplace(shape, "l1.replacement", l1.replacement);
+    if (tells_schedulers_) owners_.resize(shape.bytes() / kLineBytes + 1);
+  }
+  invalidate();
 }
 
-DataCache::Cache::Way DataCache::find_room(const Cache::Lookup& lookup) {
-  if (lookup.way == 0) return cache_->insert(lookup, [](const CacheLine&) {});
+void DataCache::invalidate() {
+  cache_->invalidate();
+  if (observer_ != nullptr) observer_->stack.clear();
+}
+
+DataCache::Cache::Way DataCache::find_room(const Cache::Lookup& lookup, uint16_t slot) {
+  if (lookup.way == 0) {
+    return tells_schedulers_ ? insert_and_tell(lookup, slot)
+                             : cache_->insert(lookup, [](const CacheLine&) {});
+  }
   cache_->touch(lookup.way);
   return lookup.way;
+}
+
+[[gnu::noinline]] DataCache::Cache::Way DataCache::insert_and_tell(const Cache::Lookup& absent,
+                                                                   uint16_t slot) {
+  if (slot != kNoOwner) sm_.warp(slot).core->watcher().on_miss(sm_.warp(slot).index, absent.line);
+  std::optional<Line> evicted;
+  const Cache::Way way =
+      cache_->insert(absent, [&](const CacheLine& victim) { evicted = victim.line; });
+  const uint16_t owner = std::exchange(owners_[way], slot);
+  if (evicted && owner != kNoOwner)
+    sm_.warp(owner).core->watcher().on_eviction(sm_.warp(owner).index, *evicted);
+  return way;
 }
 
 void DataCache::request(uint32_t slice, Message message, Ticket ticket, Cycle now) {
@@ -51,7 +77,9 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
 
   sm_.counters[Counter::l1_load_sectors] += std::popcount(access.sectors);
   sm_.counters[Counter::l1_load_hits] += std::popcount(access.sectors) - std::popcount(to_fetch);
-  const Cache::Way way = keeps ? find_room(lookup) : 0;
+  if (observer_ != nullptr) [[unlikely]]
+    observer_->load(access, keeps);
+  const Cache::Way way = keeps ? find_room(lookup, ticket.slot) : 0;
   if (missing == 0) return true;
   const Message fetch{.line = access.line, .token = way, .sectors = to_fetch, .is_data = true};
   if (way == 0) {
@@ -71,8 +99,10 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
   if (!sm_.port.can_request(slice)) return false;
   const bool is_store = kind == Message::Kind::write;
   const Cache::Lookup lookup = cache_->find(access.line, access.line);
+  if (observer_ != nullptr) [[unlikely]]
+    observer_->write(access, is_store && keeps);
   if (is_store && keeps) {
-    if (const Cache::Way way = find_room(lookup); way != 0)
+    if (const Cache::Way way = find_room(lookup, kNoOwner); way != 0)
       (*cache_)[way].valid |= full_sectors(access.filled);
   } else if (lookup.way != 0) {
     (*cache_)[lookup.way].valid &= ~access.sectors;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "timing/memory/sector_cache.hpp"
+#include "timing/observe/cache_observers.hpp"
 #include "timing/sm/coalescer.hpp"
 #include "timing/sm/warp.hpp"
 
@@ -16,9 +17,16 @@ class DataCache {
  public:
   explicit DataCache(Sm& sm) : sm_(sm) {}
 
+  /// Either may be asked for before the first kernel.
+  void report_to(L1Observer* observer) { observer_ = observer; }
+  void report_to_schedulers() { tells_schedulers_ = true; }
+  void collect(stats::Counters& total) {
+    if (cache_) cache_->policy().collect(total.of_policies);
+  }
+
   /// Empties the cache, and gives it what the shared-memory carve-out leaves.
   void reset(int64_t bytes);
-  void invalidate() { cache_->invalidate(); }
+  void invalidate();
 
   /// Readies the host's caches for a window with so many arrivals, or for one access.
   void prepare(size_t arrivals) {
@@ -42,13 +50,17 @@ class DataCache {
  private:
   using Cache = SectorCache<Ticket>;
 
-  Cache::Way find_room(const Cache::Lookup& lookup);
+  Cache::Way find_room(const Cache::Lookup& lookup, uint16_t slot);
+  Cache::Way insert_and_tell(const Cache::Lookup& absent, uint16_t slot);
   void request(uint32_t slice, Message message, Ticket ticket, Cycle now);
 
   Sm& sm_;
   std::optional<Cache> cache_;
   size_t searches_ = 0;  ///< In this window, as a guess at the next.
   bool is_prepared_ = false;
+  bool tells_schedulers_ = false;
+  L1Observer* observer_ = nullptr;
+  std::vector<uint16_t> owners_;  ///< By way: the slot of the warp whose load brought it in.
 };
 
 }  // namespace warpsim::timing

@@ -48,7 +48,7 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
   if (item && item.lanes() != 0) {
     const WarpAccess access(*sm_.kernel().plan.program, op, item);
     const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
-    is_in_sm ? describe_shared(entry, access) : describe_global(entry, access, op);
+    is_in_sm ? describe_shared(entry, access, op) : describe_global(entry, access, op);
     if (const trace::Item edges = warp.cursor.edges(op))
       entry.handshake = handshakes.add(edges, entry.ticket);
   } else if (op.flags.is_spill) {
@@ -62,14 +62,16 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
     entry.duration *= 2;
     entry.extra_latency += op.bytes == 8 ? kWideSwapCycles : kSwapCycles;
   }
+  sm_.counters_of(op).load_store_time += entry.duration;
   if (queue_.size() == 1) schedule_head();
 }
 
-void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access) {
+void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access, const lower::Op& op) {
   const BankCost cost = shared_bank_cost(access, profile_.shared.banks);
-  ++sm_.counters[Counter::shared_accesses];
-  sm_.counters[Counter::shared_wavefronts] += cost.wavefronts;
-  sm_.counters[Counter::shared_conflicts] += cost.conflicts;
+  stats::OpCounters& counters = sm_.counters_of(op);
+  ++counters[Counter::shared_accesses];
+  counters[Counter::shared_wavefronts] += cost.wavefronts;
+  counters[Counter::shared_conflicts] += cost.conflicts;
   entry.duration = std::max(entry.duration, to_ticks(cost.wavefronts));
   // Each further pass holds the pipeline for one cycle, but delays its own result by two.
   entry.extra_latency = cost.conflicts + (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
@@ -91,8 +93,11 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
     sectors += std::max<int>(std::popcount(line->sectors), line->updates);
     l1.prepare(*line);
   }
-  ++sm_.counters[Counter::l1_accesses];
-  sm_.counters[Counter::l1_sectors] += sectors;
+  stats::OpCounters& counters = sm_.counters_of(op);
+  ++counters[Counter::l1_accesses];
+  counters[Counter::l1_sectors] += sectors;
+  counters[Counter::l1_ideal_sectors] +=
+      std::min<int>(sectors, ceil_div(std::popcount(access.lanes) * access.bytes, kSectorBytes));
 
   entry.lines = end - first;
   end_line_ += entry.lines;

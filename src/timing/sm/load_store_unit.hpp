@@ -45,7 +45,7 @@ class LoadStoreUnit {
     uint16_t address_delay = 0;
   };
 
-  void describe_shared(Entry& entry, const WarpAccess& access);
+  void describe_shared(Entry& entry, const WarpAccess& access, const lower::Op& op);
   void describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op);
   void pass_texture_unit(Entry& entry) const;
   bool look_up_lines(Entry& entry, Cycle now);

@@ -19,6 +19,7 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel)
   for (int64_t i = 0; i < gpu.profile.sm.sub_cores; ++i)
     sub_cores_.emplace_back(*this, i, core_events_[i]);
   warps_.reserve(gpu.profile.sm.max_warps);
+  if (sub_cores_[0].has_watcher()) load_store.l1.report_to_schedulers();
 }
 
 /// Asks the host's caches for what the window is likely to use, in rounds: each needs pointers
@@ -40,6 +41,7 @@ void Sm::prepare(size_t arrivals) {
 }
 
 Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
+  op_counters_ = kernel_.op_tables->of_worker(worker());
   if (resident_blocks_ > 0) prepare(arrivals.size());
   // A count that the compiler knows takes the loops out of the hottest path.
   if (sub_cores_.size() > 4) return run<kMostSubCores>(arrivals, end);
@@ -88,7 +90,10 @@ void Sm::begin_kernel() {
 }
 
 [[gnu::noinline]] void Sm::start_block(const Message& message) {
-  if (kernel_serial_ != kernel_.serial) begin_kernel();
+  if (kernel_serial_ != kernel_.serial) {
+    begin_kernel();
+    for (SubCore& core : sub_cores_) core.report_to(message.line == 0 ? kernel_.chart : nullptr);
+  }
   const auto place =
       static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
   blocks_[place] = {message.line, message.token, kernel_.warps_per_block};
@@ -164,10 +169,17 @@ void Sm::report_if_drained() {
        {.value = std::exchange(unreported_blocks_, 0), .kind = Kind::sm_drained});
 }
 
+int64_t Sm::resident_warps() const {
+  int64_t warps = 0;
+  for (const Block& block : blocks_) warps += block.live_warps;
+  return warps;
+}
+
 void Sm::collect(stats::Counters& total) {
   counters[Counter::busy_load_store] = load_store.take_busy_cycles();
   counters[Counter::tlb_misses] = port.take_tlb_misses();
   for (SubCore& core : sub_cores_) core.collect(counters);
+  load_store.l1.collect(total);
   Component::collect(total);
 }
 

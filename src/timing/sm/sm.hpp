@@ -18,6 +18,8 @@ class Sm final : public Component {
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
   void collect(stats::Counters& total) override;
 
+  int64_t resident_warps() const;
+
   // The rest is for its parts.
   const Layout& layout;
   CrossbarPort port;
@@ -27,6 +29,7 @@ class Sm final : public Component {
   Cycle now() const { return now_; }
   const RunningKernel& kernel() const { return kernel_; }
   const lower::Op* ops() const { return ops_; }
+  stats::OpCounters& counters_of(const lower::Op& op) { return op_counters_[&op - ops_]; }
   Line code_end() const { return code_end_; }
   uint64_t local_base(uint32_t slot) const;
 
@@ -71,6 +74,7 @@ class Sm final : public Component {
   const RunningKernel& kernel_;
   uint64_t kernel_serial_ = 0;
   const lower::Op* ops_ = nullptr;
+  stats::OpCounters* op_counters_ = nullptr;
   Line code_end_ = 0;
   uint32_t scoreboards_ = 0;
   uint32_t used_slots_ = 0;

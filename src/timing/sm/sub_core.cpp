@@ -1,5 +1,6 @@
 #include "timing/sm/sub_core.hpp"
 
+#include "base/error.hpp"
 #include "timing/sm/sm.hpp"
 
 namespace warpsim::timing {
@@ -14,6 +15,8 @@ using lower::Unit;
 constexpr uint32_t kNoCodeLine = ~uint32_t{0};
 /// How often a warp that runs in lockstep looks for more of its trace.
 constexpr Cycle kStarvedRetry = 32;
+/// Far beyond any wait for memory.
+constexpr Cycle kLongestRefusal = 1'000'000;
 /// The longest that nanosleep sleeps.
 constexpr int64_t kLongestSleepNs = 1'000'000;
 
@@ -38,10 +41,18 @@ SubCore::SubCore(Sm& sm, size_t index, Cycle& next_event)
       memory_slots_(sm.layout.profile.lsu.queue),
       sm_(sm),
       profile_(sm.layout.profile),
-      counters_(sm.counters),
       index_(index),
       scheduler_(WarpSchedulers::make("sm.scheduler", profile_.sm.scheduler, profile_)),
       warp_stride_(profile_.sm.sub_cores) {}
+
+[[gnu::always_inline]] inline void SubCore::stall_until(Warp& warp, const Op& op, Cycle cycle,
+                                                        Counter reason) {
+  if (chart_ != nullptr) [[unlikely]]
+    chart_->add(warp.slot, reason, warp.accounted, cycle);
+  const Cycle added = std::max<Cycle>(cycle - warp.accounted, 0);
+  sm_.counters_of(op)[reason] += added;
+  warp.accounted += added;
+}
 
 void SubCore::start(Warp& warp, Cycle now) {
   first_warp_ = &sm_.warp(index_);
@@ -65,7 +76,11 @@ void SubCore::step(Cycle now) {
   if ((ready_ & starved_) != 0) [[unlikely]]
     feed_starved_warps(now);
   const WarpMask eligible = ready_ & ~pipelines_.held_at(now, ready_).warps;
-  if (eligible != 0 && now >= can_issue_) issue(warp_at(scheduler_->pick(eligible)), now);
+  if (eligible != 0 && now >= can_issue_) {
+    const int choice = scheduler_->pick(eligible);
+    const bool is_eligible = static_cast<unsigned>(choice) < 32 && (eligible >> choice & 1) != 0;
+    is_eligible ? issue(warp_at(choice), now) : note_refusal(choice, now);
+  }
 
   Cycle next = kNever;
   if (ready_ != 0) {
@@ -75,15 +90,25 @@ void SubCore::step(Cycle now) {
   next_event_ = std::min(next, wheel_.next(now));
 }
 
+[[gnu::noinline]] void SubCore::note_refusal(int choice, Cycle now) {
+  if (choice != WarpScheduler::kNoWarp) fail_bad_choice("sm.scheduler", "pick", choice);
+  if (std::exchange(last_refusal_, now) != now - 1) first_refusal_ = now;
+  if (now - first_refusal_ < kLongestRefusal) return;
+  fail(
+      "the scheduler '{}' has let no warp issue for {} cycles; do those that it prefers wait for "
+      "the others at a barrier?",
+      profile_.sm.scheduler, kLongestRefusal);
+}
+
 /// A ready warp's wait is put down to the last thing that was in its way.
 void SubCore::account_wait_to_issue(Warp& warp, Cycle now) {
   const Op& op = *warp.op;
   const bool is_memory = op.unit == Unit::memory;
   const Cycle unit_free =
       is_memory || op.occupancy > kSlotsPerCycle ? pipelines_.free_at(op.unit) : 0;
-  stall_until(warp, unit_free,
+  stall_until(warp, op, unit_free,
               is_memory ? Counter::stall_memory_queue : Counter::stall_pipeline_busy);
-  stall_until(warp, now,
+  stall_until(warp, op, now,
               can_issue_ == now ? Counter::stall_register_banks : Counter::stall_not_selected);
 }
 
@@ -91,16 +116,19 @@ void SubCore::issue(Warp& warp, Cycle now) {
   ready_ &= ~warp.bit();
   pipelines_.unwant(warp.op->unit, warp.bit());
   account_wait_to_issue(warp, now);
-  ++counters_[Counter::issue_cycles];
+  ++sm_.counters[Counter::issue_cycles];
+  if (chart_ != nullptr) [[unlikely]]
+    chart_->add(warp.slot, Counter::issue_cycles, now, now + 1);
   warp.accounted = now + 1;
   for (;; ++warp.op) {
     const Op& op = *warp.op;
     pipelines_.occupy(op.unit, op.occupancy, now);
     can_issue_ = registers_.read(op.bank_reads[last_issued_ == &warp ? 1 : 0], now);
     last_issued_ = &warp;
-    ++counters_[Counter::warp_instructions];
-    counters_[Counter::thread_instructions] += warp.active_lanes;
-    stall_until(warp, now + op.stall, Counter::stall_dependence);
+    stats::OpCounters& counters = sm_.counters_of(op);
+    ++counters[Counter::warp_instructions];
+    counters[Counter::thread_instructions] += warp.active_lanes;
+    stall_until(warp, op, now + op.stall, Counter::stall_dependence);
     if (op.action != Action::none && !perform(warp, op, now)) return;
     if (op.stall != 0 || !can_pair(warp, now)) break;
   }
@@ -135,7 +163,7 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
     case Action::slow_path:
       if (const trace::Item item = warp.cursor.value(op); !item || item.lanes() == 0) {
         warp.op += op.detail;
-        stall_until(warp, now + profile_.sm.branch_latency, Counter::stall_branch);
+        stall_until(warp, op, now + profile_.sm.branch_latency, Counter::stall_branch);
       }
       break;
     case Action::barrier: {
@@ -146,14 +174,14 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
     }
     case Action::fence:
       if (op.detail != 0) sm_.load_store.l1.invalidate();
-      stall_until(warp, now + (op.detail != 0 ? profile_.l2.latency : profile_.shared.latency),
+      stall_until(warp, op, now + (op.detail != 0 ? profile_.l2.latency : profile_.shared.latency),
                   Counter::stall_fence_or_sleep);
       break;
     case Action::commit_copies: warp.copy_group = (warp.copy_group + 1) % lower::kCopyGroups; break;
     case Action::wait_copies: warp.also_awaits = older_copy_groups(warp, op.detail); break;
     case Action::sleep: {
       const int64_t nanoseconds = std::min<int64_t>(warp.cursor.value(op).value(), kLongestSleepNs);
-      stall_until(warp, now + sm_.layout.cycles_in(nanoseconds * 1000),
+      stall_until(warp, op, now + sm_.layout.cycles_in(nanoseconds * 1000),
                   Counter::stall_fence_or_sleep);
       break;
     }
@@ -193,9 +221,13 @@ void SubCore::move_on(Warp& warp, Cycle now) {
 void SubCore::enter_next_region(Warp& warp, Cycle now) {
   const LaneMask lanes_before = warp.cursor.lanes();
   const lower::Cursor::Status status = warp.cursor.advance();
-  if (status == lower::Cursor::Status::finished) return sm_.finish(warp);
+  if (status == lower::Cursor::Status::finished) {
+    scheduler_->on_finish(warp.index);
+    return sm_.finish(warp);
+  }
+  const Op& last = warp.op != nullptr ? warp.op[-1] : *sm_.ops();
   if (status == lower::Cursor::Status::starved) {
-    stall_until(warp, now + kStarvedRetry, Counter::stall_memory);
+    stall_until(warp, last, now + kStarvedRetry, Counter::stall_memory);
     starved_ |= warp.bit();
     return sleep(warp, warp.accounted);
   }
@@ -203,9 +235,9 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
   const Op* first = sm_.ops() + region.first_op;
   // Lanes that were set aside come back through a jump, wherever their code lies.
   if (warp.op != nullptr && (warp.cursor.lanes() & ~lanes_before) != 0) {
-    stall_until(warp, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
+    stall_until(warp, last, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
   } else if (warp.op != nullptr && warp.op != first) {
-    stall_until(warp, now + profile_.sm.branch_latency, Counter::stall_branch);
+    stall_until(warp, last, now + profile_.sm.branch_latency, Counter::stall_branch);
   }
   warp.op = first;
   warp.region_end = sm_.ops() + region.end_op;
@@ -219,13 +251,13 @@ void SubCore::fetch(Warp& warp) {
     const Cycle ready =
         sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
     if (ready == kNever) return;
-    stall_until(warp, ready, Counter::stall_instruction_fetch);
+    stall_until(warp, *warp.op, ready, Counter::stall_instruction_fetch);
   }
   await_results(warp, warp.op->waits_for | std::exchange(warp.also_awaits, 0));
 }
 
 [[gnu::noinline]] void SubCore::code_arrived(Warp& warp, Cycle ready) {
-  stall_until(warp, ready, Counter::stall_instruction_fetch);
+  stall_until(warp, *warp.op, ready, Counter::stall_instruction_fetch);
   fetch(warp);
 }
 
@@ -234,7 +266,7 @@ void SubCore::await_results(Warp& warp, ScoreboardMask scoreboards) {
     warp.awaited = (scoreboards & warp.unresolved) != 0 ? scoreboards : 0;
     if (warp.awaited != 0) return;
     const bool leaves_sm = (scoreboards & sm_.kernel().plan.program->long_scoreboards) != 0;
-    stall_until(warp, ready_time(warp, scoreboards),
+    stall_until(warp, *warp.op, ready_time(warp, scoreboards),
                 leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
   }
   pipelines_.want(warp.op->unit, warp.bit());
@@ -247,7 +279,7 @@ void SubCore::sleep(Warp& warp, Cycle until) {
 }
 
 [[gnu::noinline]] void SubCore::leave_barrier(Warp& warp, Cycle ready) {
-  stall_until(warp, ready, Counter::stall_barrier);
+  stall_until(warp, *warp.op, ready, Counter::stall_barrier);
   move_on(warp, sm_.now());
 }
 
@@ -260,6 +292,7 @@ void SubCore::release_memory_slot(Cycle now) {
 void SubCore::collect(stats::Counters& total) {
   constexpr std::array kBusy{Counter::busy_fp32, Counter::busy_integer, Counter::busy_fp64,
                              Counter::busy_half, Counter::busy_sfu,     Counter::busy_tensor};
+  scheduler_->collect(total.of_policies);
   for (size_t unit = 0; unit < kBusy.size(); ++unit)
     total[kBusy[unit]] += pipelines_.take_busy_cycles(static_cast<Unit>(unit));
 }

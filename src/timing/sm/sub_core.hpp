@@ -4,6 +4,7 @@
 
 #include "base/prefetch.hpp"
 #include "timing/component.hpp"
+#include "timing/observe/warp_chart.hpp"
 #include "timing/sm/pipelines.hpp"
 #include "timing/sm/register_file.hpp"
 #include "timing/sm/wake_wheel.hpp"
@@ -43,12 +44,17 @@ class SubCore {
   void release_memory_slot(Cycle now);
 
   void collect(stats::Counters& total);
+  void report_to(WarpChart* chart) { chart_ = chart; }
+  bool has_watcher() const { return scheduler_->watches_l1(); }
+  /// Only if it has one.
+  CacheAwareScheduler& watcher() { return static_cast<CacheAwareScheduler&>(*scheduler_); }
 
  private:
   /// The SM deals its slots to the sub-cores in turn.
   Warp& warp_at(int index) const { return first_warp_[index * warp_stride_]; }
   void feed_starved_warps(Cycle now);
   void account_wait_to_issue(Warp& warp, Cycle now);
+  void note_refusal(int choice, Cycle now);
   void issue(Warp& warp, Cycle now);
   bool can_pair(const Warp& warp, Cycle now) const;
   /// Returns false if the warp has to wait for something other than its next instruction.
@@ -56,11 +62,7 @@ class SubCore {
   void load_constant(Warp& warp, const lower::Op& op, Cycle now);
 
   // The steps from one issue to the next. Each puts the cycles that it adds down to its own reason.
-  void stall_until(Warp& warp, Cycle cycle, Counter reason) {
-    const Cycle added = std::max<Cycle>(cycle - warp.accounted, 0);
-    counters_[reason] += added;
-    warp.accounted += added;
-  }
+  void stall_until(Warp& warp, const lower::Op& op, Cycle cycle, Counter reason);
   void move_on(Warp& warp, Cycle now);
   void enter_next_region(Warp& warp, Cycle now);
   void fetch(Warp& warp);
@@ -79,12 +81,14 @@ class SubCore {
 
   Sm& sm_;
   const config::Profile& profile_;
-  stats::Counters& counters_;
+  WarpChart* chart_ = nullptr;
   size_t index_;
   std::unique_ptr<WarpScheduler> scheduler_;
   Warp* first_warp_ = nullptr;
   size_t warp_stride_;
   WakeWheel wheel_;
+  /// The latest run of cycles in which the scheduler let no warp issue.
+  Cycle first_refusal_ = 0, last_refusal_ = -kNever;
 };
 
 }  // namespace warpsim::timing

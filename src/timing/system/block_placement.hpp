@@ -8,10 +8,8 @@
 namespace warpsim::timing {
 
 /// Chooses the SM for each block.
-class BlockPlacement {
+class BlockPlacement : public Policy {
  public:
-  virtual ~BlockPlacement() = default;
-
   /// `room` says how many more blocks of this kernel fit on each SM. Returns one that has room;
   /// there is at least one.
   virtual size_t pick(std::span<const int16_t> room) = 0;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/plugins.hpp"
+
 namespace warpsim::timing {
 
 using Kind = Message::Kind;
@@ -49,6 +51,8 @@ void Dispatcher::receive(const Message& message) {
 
 void Dispatcher::dispatch(Cycle now) {
   const size_t sm = placement_->pick(room_);
+  if (sm >= room_.size() || room_[sm] == 0)
+    fail_bad_choice("launch.placement", "pick", static_cast<long>(sm));
   --room_[sm];
   --total_room_;
   const uint32_t token =

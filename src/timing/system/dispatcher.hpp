@@ -17,6 +17,7 @@ class Dispatcher final : public Component {
   Dispatcher(const Layout& layout, RunningKernel& kernel, std::function<void(Cycle)> on_finished);
 
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
+  void collect(stats::Counters& total) override { placement_->collect(total.of_policies); }
 
   uint64_t dispatched() const { return dispatched_; }
   uint64_t finished() const { return finished_; }

@@ -4,9 +4,13 @@ namespace warpsim::timing {
 
 static_assert(Layout::kReportCycles >= Engine::kLongestWindow);
 
-Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
+/// Keeps the L2's logs for miss curves short.
+constexpr Cycle kCyclesPerLog = 4096;
+
+Gpu::Gpu(const config::Profile& profile, int device, Engine& engine, bool records_curves)
     : layout_(profile, device),
       engine_(engine),
+      op_tables_(engine.workers()),
       dispatcher_(layout_, kernel_, [this](Cycle cycle) { finish_at(cycle); }),
       copy_engine_(layout_, [this](Cycle cycle) { finish_at(cycle); }) {
   const auto add = [&](auto& component, Tier tier, bool serial = false) {
@@ -19,11 +23,16 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
   const auto tier_of_partition = [](uint32_t partition) {
     return partition == 0 ? Tier::first_l2 : Tier::second_l2;
   };
+  if (records_curves) curves_.emplace(layout_);
   add(dispatcher_, Tier::first_l2, true);
   add(copy_engine_, Tier::sms, true);
-  for (int i = 0; i < profile.sm.count; ++i) add(sms_.emplace_back(layout_, i, kernel_), Tier::sms);
+  for (int i = 0; i < profile.sm.count; ++i) {
+    add(sms_.emplace_back(layout_, i, kernel_), Tier::sms);
+    if (curves_) sms_.back().load_store.l1.report_to(curves_->l1(i));
+  }
   for (int i = 0; i < profile.l2.slices; ++i) {
-    add(slices_.emplace_back(layout_, i), tier_of_partition(i / layout_.slices_per_partition()));
+    add(slices_.emplace_back(layout_, i, curves_ ? curves_->l2(i) : nullptr),
+        tier_of_partition(i / layout_.slices_per_partition()));
   }
   for (int i = 0; i < layout_.controllers(); ++i)
     add(controllers_.emplace_back(layout_, i), Tier::dram);
@@ -40,17 +49,67 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine)
 
 void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + Layout::kReportCycles, std::move(done_)); }
 
-void Gpu::launch(RunningKernel kernel, std::function<void()> done) {
+void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, std::function<void()> done) {
+  collect();  // What copies and late write-backs did is no part of this kernel.
+  is_running_ = true;
   kernel_ = std::move(kernel);
   done_ = std::move(done);
   const lower::Program* program = kernel_.plan.program;
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
   if (is_new) next_code_line_ += program->code_lines;
   kernel_.first_code_line = code->second;
+  op_tables_.begin(program->ops.size());
+  kernel_.op_tables = &op_tables_;
   engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - layout_.final_flush -
                            Layout::kReportCycles,
                 .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
+  if (curves_) {
+    curves_->begin_launch(launch.buffers);
+    repeat([this] {
+      curves_->catch_up();
+      return engine_.now() + kCyclesPerLog;
+    });
+  }
+  if (kernel_.plan.is_charted) {
+    kernel_.chart = &charts_.emplace(engine_.now(), [this] { return sample_activity(); }).warps;
+    repeat([this] { return charts_->sample(engine_.now()); });
+  }
+}
+
+void Gpu::repeat(std::function<Cycle()> action) {
+  const Cycle next = action();
+  // Going on alone would hide a deadlock from the engine.
+  if (!engine_.has_events()) return;
+  engine_.at(next, [this, serial = kernel_.serial, again = std::move(action)] {
+    if (is_running_ && kernel_.serial == serial) repeat(again);
+  });
+}
+
+stats::ActivitySample Gpu::sample_activity() {
+  stats::ActivitySample sample;
+  for (const Sm& sm : sms_) {
+    sample.resident_warps += sm.resident_warps();
+    sample.issue_cycles += sm.counters[Counter::issue_cycles];
+  }
+  for (const L2Slice& slice : slices_) sample.l2_sectors += slice.counters[Counter::l2_sectors];
+  for (const DramController& controller : controllers_) {
+    sample.dram_bytes += controller.counters[Counter::dram_read_bytes] +
+                         controller.counters[Counter::dram_write_bytes];
+  }
+  return sample;
+}
+
+LaunchRecord Gpu::take_record() {
+  is_running_ = false;
+  LaunchRecord record{.by_op = op_tables_.end()};
+  if (curves_) record.curves = curves_->end_launch();
+  if (kernel_.plan.is_charted) record.charts = charts_->finish(engine_.now());
+  record.counters = collect();
+  stats::OpCounters all_ops;
+  for (const stats::OpCounters& op : record.by_op) all_ops += op;
+  for (const Counter counter : stats::kOpCounters) record.counters[counter] = all_ops[counter];
+  return record;
 }
 
 void Gpu::copy(const trace::Transfer& transfer, const Gpu& destination,
@@ -71,6 +130,7 @@ stats::Counters Gpu::collect() {
       if (engine_.take_was_active(component.id()) || always) component.collect(total);
     }
   };
+  dispatcher_.collect(total);
   add(sms_, false);
   add(slices_, twins > 0);
   add(controllers_, false);
@@ -80,11 +140,15 @@ stats::Counters Gpu::collect() {
 void Gpu::flush_caches() {
   for (Sm& sm : sms_) sm.read_only.clear();
   for (L2Slice& slice : slices_) slice.flush();
+  if (curves_) curves_->flush();
 }
 
 void Gpu::preload(uint64_t address, uint64_t bytes) {
   const Line end = ceil_div(address + bytes, kLineBytes);
   const Line capacity = layout_.profile.l2.size / kLineBytes;
+  if (curves_) curves_->catch_up();
+  for (Line line = address / kLineBytes; curves_ && line < end; ++line)
+    curves_->preload(line, kAllSectors, layout_.home_slice(line) / layout_.slices_per_partition());
   // Twice the capacity pushes out whatever came before it.
   for (Line line = std::max(address / kLineBytes, end - std::min(end, 2 * capacity)); line < end;
        ++line) {
@@ -97,6 +161,7 @@ void Gpu::preload(uint64_t address, uint64_t bytes) {
 
 void Gpu::warm(const RunningKernel& kernel) {
   const lower::Program& program = *kernel.plan.program;
+  if (curves_) curves_->catch_up();
   lower::Cursor cursor;
   std::array<LineAccess, kWarpSize> lines;
   for (uint64_t block = 0; block < kernel.blocks; ++block) {
@@ -113,6 +178,7 @@ void Gpu::warm(const RunningKernel& kernel) {
           for (const LineAccess& line :
                std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()).end)) {
             slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
+            if (curves_) curves_->preload(line.line, line.sectors, partition);
             if (op.action == lower::Action::load) {
               slices_[layout_.slice_for(line.line, partition)].preload(line.line, line.sectors);
             }

@@ -6,6 +6,8 @@
 #include "timing/engine.hpp"
 #include "timing/memory/dram_controller.hpp"
 #include "timing/memory/l2_slice.hpp"
+#include "timing/observe/chart_recorder.hpp"
+#include "timing/observe/curve_recorder.hpp"
 #include "timing/sm/sm.hpp"
 #include "timing/system/copy_engine.hpp"
 #include "timing/system/dispatcher.hpp"
@@ -16,19 +18,20 @@ namespace warpsim::timing {
 /// engine's actions to call.
 class Gpu {
  public:
-  Gpu(const config::Profile& profile, int device, Engine& engine);
+  Gpu(const config::Profile& profile, int device, Engine& engine, bool records_curves);
   Gpu(Gpu&&) = delete;
 
   const Layout& layout() const { return layout_; }
   const RunningKernel& kernel() const { return kernel_; }
+  bool is_running() const { return is_running_; }
   const Dispatcher& dispatcher() const { return dispatcher_; }
 
   /// `done` is called, as an action, when the work has finished.
-  void launch(RunningKernel kernel, std::function<void()> done);
+  void launch(RunningKernel kernel, const trace::Launch& launch, std::function<void()> done);
   void copy(const trace::Transfer& transfer, const Gpu& destination, std::function<void()> done);
 
-  /// What has been counted since the last call.
-  stats::Counters collect();
+  /// What the launch that has just finished did.
+  LaunchRecord take_record();
 
   void flush_caches();
   /// Puts into the L2 what was written to memory from outside, as far as it fits.
@@ -38,11 +41,20 @@ class Gpu {
 
  private:
   void finish_at(Cycle cycle);
+  /// What has been counted since the last call.
+  stats::Counters collect();
+  stats::ActivitySample sample_activity();
+  /// Calls `action` at once, and then at each cycle that it returns, while this launch runs.
+  void repeat(std::function<Cycle()> action);
 
   Layout layout_;
   Engine& engine_;
   RunningKernel kernel_;
   std::function<void()> done_;
+  bool is_running_ = false;
+  OpTables op_tables_;
+  std::optional<CurveRecorder> curves_;
+  std::optional<ChartRecorder> charts_;
   Dispatcher dispatcher_;
   CopyEngine copy_engine_;
   std::deque<Sm> sms_;

@@ -1,5 +1,6 @@
 #include "timing/system/system.hpp"
 
+#include "base/text.hpp"
 #include "timing/system/gpu.hpp"
 #include "timing/system/signal_board.hpp"
 #include "trace/dependencies.hpp"
@@ -14,11 +15,10 @@ class System::Machine {
       : profile_(profile),
         options_(std::move(options)),
         engine_(Layout(profile, options_.gpus - 1).end(), options_.threads, options_.window),
-        board_(Layout(profile, 0).crossbar.back),
-        running_(options_.gpus) {
+        board_(Layout(profile, 0).crossbar.back) {
     engine_.add(board_, sizeof board_, Tier::first_l2);
     for (int device = 0; device < options_.gpus; ++device)
-      gpus_.emplace_back(profile, device, engine_);
+      gpus_.emplace_back(profile, device, engine_, options_.records_curves);
     engine_.set_background([this] { return work_->source.run_ahead(); });
     if (options_.on_progress) engine_.set_observer([this] { report_progress(); });
   }
@@ -80,14 +80,12 @@ class System::Machine {
       gpu.warm(kernel);
       return finish(timing);
     }
-    gpu.collect();  // What copies and late write-backs did is no part of this kernel.
-    running_[command.device] = true;
-    gpu.launch(std::move(kernel), [this, &gpu, device = command.device, result = timing]() mutable {
-      running_[device] = false;
-      update_lockstep();
-      result.counters = gpu.collect();
-      finish(result);
-    });
+    gpu.launch(
+        std::move(kernel), command.launch, [this, &gpu, index = timing.command, start = now()] {
+          CommandTiming result{.command = index, .start = start, .record = gpu.take_record()};
+          update_lockstep();
+          finish(std::move(result));
+        });
     update_lockstep();
   }
 
@@ -116,21 +114,18 @@ class System::Machine {
   }
 
   void update_lockstep() {
-    bool lockstep = false;
-    for (size_t device = 0; device < gpus_.size(); ++device) {
-      lockstep |= running_[device] && gpus_[device].kernel().lockstep;
-    }
-    engine_.set_lockstep(lockstep);
+    engine_.set_lockstep(std::ranges::any_of(
+        gpus_, [](const Gpu& gpu) { return gpu.is_running() && gpu.kernel().lockstep; }));
   }
 
   void report_progress() const {
-    const size_t device = std::ranges::find(running_, true) - running_.begin();
-    if (device == gpus_.size()) return;
-    options_.on_progress(gpus_[device].kernel().command, gpus_[device].dispatcher().finished());
+    const auto gpu = std::ranges::find_if(gpus_, &Gpu::is_running);
+    if (gpu != gpus_.end())
+      options_.on_progress(gpu->kernel().command, gpu->dispatcher().finished());
   }
 
   [[noreturn]] void fail_stuck() const {
-    const Gpu& gpu = gpus_.at(std::ranges::find(running_, true) - running_.begin());
+    const Gpu& gpu = gpus_.at(std::ranges::find_if(gpus_, &Gpu::is_running) - gpus_.begin());
     const RunningKernel& kernel = gpu.kernel();
     const std::string name = demangled_name(work_->batch[kernel.command].launch.kernel);
     if (gpu.dispatcher().dispatched() == kernel.blocks) {
@@ -148,7 +143,6 @@ class System::Machine {
   Engine engine_;
   SignalBoard board_;
   std::deque<Gpu> gpus_;
-  std::vector<bool> running_;  ///< By GPU: whether it has a kernel.
   Work* work_ = nullptr;
   uint64_t launches_ = 0;
   uint64_t key_base_ = 0;

@@ -14,6 +14,7 @@ struct SystemOptions {
   int threads = 1;
   Cycle window = kNever;  ///< A shorter one than the links allow changes nothing but the speed.
   bool flush_caches = false;
+  bool records_curves = false;
   /// Called now and then with a running launch's command, and how many of its blocks are done.
   std::function<void(size_t command, uint64_t finished_blocks)> on_progress;
 };
@@ -21,7 +22,7 @@ struct SystemOptions {
 struct CommandTiming {
   size_t command = 0;
   Cycle start = 0, end = 0;
-  stats::Counters counters;  ///< Of a timed launch.
+  LaunchRecord record;  ///< Of a timed launch.
 };
 
 /// The whole timing model: GPUs, the links between them, and the commands that drive them.

@@ -7,7 +7,10 @@
 
 #include "base/files.hpp"
 
-namespace warpsim::cuda {
+namespace warpsim {
+
+/// Splits at spaces, except inside quotes.
+std::vector<std::string> split_flags(const std::string& flags);
 
 struct Process {
   std::vector<std::string> command;                ///< No shell is involved.
@@ -22,4 +25,4 @@ struct Process {
   End run() const;
 };
 
-}  // namespace warpsim::cuda
+}  // namespace warpsim

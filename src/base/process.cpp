@@ -1,15 +1,16 @@
-#include "cuda/host/process.hpp"
+#include "base/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <boost/tokenizer.hpp>
 #include <cstring>
 
 #include "base/error.hpp"
 
-namespace warpsim::cuda {
+namespace warpsim {
 namespace {
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
@@ -21,6 +22,14 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 }
 
 }  // namespace
+
+std::vector<std::string> split_flags(const std::string& flags) {
+  const boost::escaped_list_separator<char> separator("", " \t", "\"'");
+  const boost::tokenizer<boost::escaped_list_separator<char>> words(flags, separator);
+  std::vector<std::string> result(words.begin(), words.end());
+  std::erase(result, "");
+  return result;
+}
 
 Process::End Process::run() const {
   std::vector<std::string> arguments = command;
@@ -51,4 +60,4 @@ Process::End Process::run() const {
   return {WEXITSTATUS(status), 0};
 }
 
-}  // namespace warpsim::cuda
+}  // namespace warpsim
