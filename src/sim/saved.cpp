@@ -1,7 +1,10 @@
 #include "sim/saved.hpp"
 
+#include <boost/algorithm/hex.hpp>
 #include <nlohmann/json.hpp>
+#include <span>
 
+#include "base/bits.hpp"
 #include "base/plugins.hpp"
 #include "config/schema.hpp"
 
@@ -48,11 +51,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MissCurves, l1, l2)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActivitySample, cycle, resident_warps, issue_cycles, l2_sectors,
                                    dram_bytes)
 
-// There are too many spans to spell their fields out.
-void to_json(Json& json, const WarpSpan& span) {
-  json = {span.slot, span.state, span.from, span.to};
+// There are too many spans to make a JSON value of each.
+void to_json(Json& json, const std::vector<WarpSpan>& spans) {
+  const std::string_view bytes(reinterpret_cast<const char*>(spans.data()),
+                               std::span(spans).size_bytes());
+  json = boost::algorithm::hex(std::string(bytes));
 }
-void from_json(const Json& json, WarpSpan& span) { span = {json[0], json[1], json[2], json[3]}; }
+
+void from_json(const Json& json, std::vector<WarpSpan>& spans) {
+  const auto& digits = json.get_ref<const std::string&>();
+  spans.resize(ceil_div(digits.size(), 2 * sizeof(WarpSpan)));
+  boost::algorithm::unhex(digits, reinterpret_cast<char*>(spans.data()));
+}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Charts, launch, activity, spans)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelDetails, ptx_file, lines, curves, charts)

@@ -21,6 +21,14 @@ struct PtxLine {
 
 /// The state of a whole GPU some cycles into a launch. The counts are from the launch's start.
 struct ActivitySample {
+  ActivitySample& operator+=(const ActivitySample& more) {
+    resident_warps += more.resident_warps;
+    issue_cycles += more.issue_cycles;
+    l2_sectors += more.l2_sectors;
+    dram_bytes += more.dram_bytes;
+    return *this;
+  }
+
   int64_t cycle = 0;
   int64_t resident_warps = 0;
   int64_t issue_cycles = 0, l2_sectors = 0, dram_bytes = 0;
@@ -30,7 +38,7 @@ struct ActivitySample {
 struct WarpSpan {
   uint16_t slot = 0;
   Counter state = Counter::issue_cycles;
-  int64_t from = 0, to = 0;
+  int32_t from = 0, to = 0;
 };
 
 /// What one launch did over time.

@@ -6,9 +6,11 @@
 
 #include "stats/counters.hpp"
 #include "timing/message.hpp"
+#include "timing/observe/activity_bins.hpp"
 
 namespace warpsim::timing {
 
+using stats::ActivitySample;
 using stats::Counter;
 
 /// The messages that one thread has sent on their way, by receiver.
@@ -59,6 +61,13 @@ class alignas(64) Component {
     mail_->add(message);
   }
 
+  /// `activity` has an entry for each host thread, or is null.
+  void report_activity_to(ActivityBins* activity) { activity_ = activity; }
+  void note(ActivityBins::Event event, Cycle now, int64_t count) {
+    if (activity_ != nullptr) [[unlikely]]
+      activity_[worker()].add(event, now, count);
+  }
+
   stats::Counters counters;
 
  protected:
@@ -83,6 +92,7 @@ class alignas(64) Component {
 
  private:
   Mail* mail_ = nullptr;
+  ActivityBins* activity_ = nullptr;
   ComponentId id_;
   uint16_t sent_ = 0;
 };

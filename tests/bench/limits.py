@@ -2,11 +2,12 @@
 
 import argparse
 import csv
+import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import BASELINE, ROOT, Command, build, parser_for, run, simulate
+from measure import BASELINE, ROOT, Command, build, parser_for, run, run_once, simulate
 from wide import serial_percent
 
 # A baseline program's work grows with this power of its size, which is a multiple of the step.
@@ -48,7 +49,7 @@ def start_up(options: argparse.Namespace, folder: Path) -> None:
     print(f"one warp chasing pointers: {many.wall - few.wall:.2f} microseconds a load")
 
 
-def sizes_of(options: argparse.Namespace, factors: list[int]) -> dict[str, list[str]]:
+def sizes_of(options: argparse.Namespace, factors: list[float]) -> dict[str, list[str]]:
     """By baseline program, the sizes that take so many times its default work."""
     sizes = {}
     for row in csv.DictReader(
@@ -97,40 +98,39 @@ def huge(options: argparse.Namespace, folder: Path) -> None:
         )
 
 
-def studies(options: argparse.Namespace, folder: Path) -> None:
-    trace = folder / "spmv.wtrace"
-    run(
-        [
-            options.warpsim,
-            "trace",
-            build(options.programs / "spmv.cu", folder),
-            "-o",
-            trace,
-            "--",
-            "500000",
-        ]
-    )
-    sweep: Command = [options.warpsim, "sweep", trace, "--vary=l2.size=4MiB:64MiB:4MiB"]
-    seconds = run([*sweep, "--out", folder / "study"]).wall
-    print(
-        f"16 points of {simulate(options, [trace]).instructions / 1e6:.1f} million instructions: {seconds:.1f} s"
-    )
+def sweeps(options: argparse.Namespace, folder: Path) -> None:
+    print("16 sizes of L2   million instructions  seconds")
+    for name, [size] in sizes_of(options, [1]).items():
+        program, trace = build(options.programs / f"{name}.cu", folder), folder / "sweep.wtrace"
+        work = 5e6 / simulate(options, [program, "--functional", "--", size]).instructions
+        [size] = sizes_of(options, [work])[name]
+        run_once([options.warpsim, "trace", program, "-o", trace, "--", size])
+        sweep: Command = [options.warpsim, "sweep", trace, "--vary=l2.size=4MiB:64MiB:4MiB"]
+        seconds = run_once([*sweep, "--out", folder / name]).wall
+        rows = list(csv.DictReader((folder / name / "results.csv").read_text().splitlines()))
+        millions = sum(int(row["ptx_warp_instructions"]) for row in rows) / 16e6
+        print(f"{name:20} {millions:14.1f} {seconds:10.1f}", flush=True)
 
+
+def pages(options: argparse.Namespace, folder: Path) -> None:
     print("more time with --html  default size  ten times the work")
     for name, sizes in sizes_of(options, [1, 10]).items():
         program = build(options.programs / f"{name}.cu", folder)
         costs = []
         for size in sizes:
-            plain, with_page = (
-                simulate(options, [program, *ONE_THREAD, *page, "--", size]).cpu
-                for page in [[], [f"--html={folder}/page.html"]]
-            )
-            costs.append(f"{with_page / plain - 1:+14.0%}")
+            plain: Command = [options.warpsim, "run", program, *ONE_THREAD]
+            commands: list[Command] = [
+                [*plain, *page, "--", size] for page in [[], [f"--html={folder}/page.html"]]
+            ]
+            # In turns, so that a host whose speed drifts favours neither.
+            pairs = [[run_once(command).cpu for command in commands] for _ in range(options.runs)]
+            more = statistics.median(with_page / without for without, with_page in pairs) - 1
+            costs.append(f"{more:+14.0%}")
         print(f"{name:20}", *costs, flush=True)
 
 
 def main() -> None:
-    parts = {"start-up": start_up, "growth": growth, "huge": huge, "studies": studies}
+    parts = {"start-up": start_up, "growth": growth, "huge": huge, "sweeps": sweeps, "pages": pages}
     parser = parser_for(__doc__, runs=1)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--programs", type=Path, default=BASELINE)

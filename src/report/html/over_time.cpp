@@ -1,5 +1,7 @@
 // One launch over time: the whole GPU, and the warps of one SM.
 
+#include <fmt/compile.h>
+
 #include "report/html/figures.hpp"
 #include "report/html/plot.hpp"
 #include "report/wording.hpp"
@@ -55,9 +57,9 @@ std::string warp_chart(const stats::Charts& charts, const config::Profile& profi
   std::vector<std::string> paths(kStates.size());
   for (const stats::WarpSpan& span : charts.spans) {
     const auto draw = [&](int64_t row) {
-      paths[state_of(span.state)] += fmt::format(
-          "M{} {}h{}", span.from - first, span.slot % cores * core_height + row * pitch + pitch / 2,
-          span.to - span.from);
+      fmt::format_to(std::back_inserter(paths[state_of(span.state)]), FMT_COMPILE("M{} {}h{}"),
+                     span.from - first, span.slot % cores * core_height + row * pitch + pitch / 2,
+                     span.to - span.from);
     };
     draw(1 + span.slot / cores);
     if (span.state == stats::Counter::issue_cycles) draw(0);

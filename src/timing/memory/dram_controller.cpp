@@ -109,6 +109,7 @@ void DramController::start_access() {
   ++counters[Counter::dram_requests];
   counters[writing_ ? Counter::dram_write_bytes : Counter::dram_read_bytes] +=
       int64_t{bursts} * kSectorBytes;
+  note(&ActivitySample::dram_bytes, to_cycle(now_), int64_t{bursts} * kSectorBytes);
   reply.kind = writing_ ? Message::Kind::done : Message::Kind::data;
   send(reply.from, to_cycle(done) + layout_.dram.back, reply);
 }

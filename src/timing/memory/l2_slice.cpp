@@ -106,6 +106,7 @@ void L2Slice::count_request(const Message& request, Cycle now) {
                       : is_atomic(request.kind)               ? work_of(request).updates
                                                               : count(request.sectors);
   counters[Counter::l2_sectors] += sectors;
+  note(&ActivitySample::l2_sectors, now, sectors);
   if (request.kind == Kind::write) counters[Counter::l2_write_sectors] += sectors;
   if (is_atomic(request.kind)) counters[Counter::l2_atomic_sectors] += sectors;
   if (observer_ != nullptr) [[unlikely]]

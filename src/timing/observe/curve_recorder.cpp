@@ -29,14 +29,15 @@ stats::MissCurves CurveRecorder::end_launch() {
 void CurveRecorder::catch_up() {
   for (size_t own = 0; own < layout_.slices_per_partition(); own += kSlicesPerFollowed) {
     const size_t twin = (own + layout_.slices_per_partition()) % l2_.size();
-    const auto own_log = std::exchange(l2_[own].log, {});
-    const auto twin_log = std::exchange(l2_[twin].log, {});
+    const std::span twin_log(l2_[twin].log.data(), twin == own ? 0 : l2_[twin].log.size());
     auto next = twin_log.begin();
-    for (const L2Observer::Request& request : own_log) {
+    for (const L2Observer::Request& request : l2_[own].log) {
       for (; next != twin_log.end() && next->cycle < request.cycle; ++next) apply(*next, twin);
       apply(request, own);
     }
     for (; next != twin_log.end(); ++next) apply(*next, twin);
+    l2_[own].log.clear();
+    l2_[twin].log.clear();
   }
 }
 

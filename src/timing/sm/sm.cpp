@@ -98,6 +98,7 @@ void Sm::begin_kernel() {
       static_cast<uint32_t>(std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin());
   blocks_[place] = {message.line, message.token, kernel_.warps_per_block};
   if (resident_blocks_++ == 0) active_since_ = now_;
+  note(&ActivitySample::resident_warps, now_, kernel_.warps_per_block);
 
   const uint32_t first = place * kernel_.warps_per_block;
   used_slots_ = std::max(used_slots_, first + kernel_.warps_per_block);
@@ -152,6 +153,7 @@ void Sm::give_clock(const Warp& warp, Cycle now) const {
 [[gnu::noinline]] void Sm::finish(Warp& warp) {
   counters[Counter::warp_cycles] += warp.accounted - warp.started;
   counters[Counter::ptx_warp_instructions] += static_cast<int64_t>(warp.cursor.ptx_instructions());
+  note(&ActivitySample::resident_warps, now_, -1);
   Block& block = blocks_[warp.block];
   if (--block.live_warps > 0) {
     for (Block::Barrier& barrier : block.barriers) release_if_complete(warp.block, barrier);
@@ -167,12 +169,6 @@ void Sm::report_if_drained() {
   if (unreported_blocks_ == 0 || !load_store.is_idle() || !port.is_idle()) return;
   send(layout.dispatcher(), now_ + layout.dispatch.back,
        {.value = std::exchange(unreported_blocks_, 0), .kind = Kind::sm_drained});
-}
-
-int64_t Sm::resident_warps() const {
-  int64_t warps = 0;
-  for (const Block& block : blocks_) warps += block.live_warps;
-  return warps;
 }
 
 void Sm::collect(stats::Counters& total) {

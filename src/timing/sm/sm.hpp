@@ -18,8 +18,6 @@ class Sm final : public Component {
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
   void collect(stats::Counters& total) override;
 
-  int64_t resident_warps() const;
-
   // The rest is for its parts.
   const Layout& layout;
   CrossbarPort port;

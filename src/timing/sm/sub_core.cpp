@@ -117,6 +117,7 @@ void SubCore::issue(Warp& warp, Cycle now) {
   pipelines_.unwant(warp.op->unit, warp.bit());
   account_wait_to_issue(warp, now);
   ++sm_.counters[Counter::issue_cycles];
+  sm_.note(&ActivitySample::issue_cycles, now, 1);
   if (chart_ != nullptr) [[unlikely]]
     chart_->add(warp.slot, Counter::issue_cycles, now, now + 1);
   warp.accounted = now + 1;

@@ -4,8 +4,8 @@ namespace warpsim::timing {
 
 static_assert(Layout::kReportCycles >= Engine::kLongestWindow);
 
-/// Keeps the L2's logs for miss curves short.
-constexpr Cycle kCyclesPerLog = 4096;
+/// Between times that the L2's logs for miss curves are worked through.
+constexpr Cycle kCyclesPerLog = 16384;
 
 Gpu::Gpu(const config::Profile& profile, int device, Engine& engine, bool records_curves)
     : layout_(profile, device),
@@ -66,45 +66,40 @@ void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, std::functio
                 .kind = Message::Kind::begin});
   if (curves_) {
     curves_->begin_launch(launch.buffers);
-    repeat([this] {
-      curves_->catch_up();
-      return engine_.now() + kCyclesPerLog;
-    });
+    keep_logs_short();
   }
   if (kernel_.plan.is_charted) {
-    kernel_.chart = &charts_.emplace(engine_.now(), [this] { return sample_activity(); }).warps;
-    repeat([this] { return charts_->sample(engine_.now()); });
+    kernel_.chart = &warp_chart_.emplace(engine_.now());
+    activity_.assign(engine_.workers(), ActivityBins(engine_.now()));
+    report_activity_to(activity_.data());
   }
 }
 
-void Gpu::repeat(std::function<Cycle()> action) {
-  const Cycle next = action();
+void Gpu::keep_logs_short() {
   // Going on alone would hide a deadlock from the engine.
   if (!engine_.has_events()) return;
-  engine_.at(next, [this, serial = kernel_.serial, again = std::move(action)] {
-    if (is_running_ && kernel_.serial == serial) repeat(again);
+  engine_.at(engine_.now() + kCyclesPerLog, [this, serial = kernel_.serial] {
+    if (!is_running_ || kernel_.serial != serial) return;
+    curves_->catch_up();
+    keep_logs_short();
   });
 }
 
-stats::ActivitySample Gpu::sample_activity() {
-  stats::ActivitySample sample;
-  for (const Sm& sm : sms_) {
-    sample.resident_warps += sm.resident_warps();
-    sample.issue_cycles += sm.counters[Counter::issue_cycles];
-  }
-  for (const L2Slice& slice : slices_) sample.l2_sectors += slice.counters[Counter::l2_sectors];
-  for (const DramController& controller : controllers_) {
-    sample.dram_bytes += controller.counters[Counter::dram_read_bytes] +
-                         controller.counters[Counter::dram_write_bytes];
-  }
-  return sample;
+void Gpu::report_activity_to(ActivityBins* activity) {
+  for (Sm& sm : sms_) sm.report_activity_to(activity);
+  for (L2Slice& slice : slices_) slice.report_activity_to(activity);
+  for (DramController& controller : controllers_) controller.report_activity_to(activity);
 }
 
 LaunchRecord Gpu::take_record() {
   is_running_ = false;
   LaunchRecord record{.by_op = op_tables_.end()};
   if (curves_) record.curves = curves_->end_launch();
-  if (kernel_.plan.is_charted) record.charts = charts_->finish(engine_.now());
+  if (kernel_.plan.is_charted) {
+    report_activity_to(nullptr);
+    record.charts = {.activity = ActivityBins::samples(activity_, engine_.now()),
+                     .spans = warp_chart_->spans()};
+  }
   record.counters = collect();
   stats::OpCounters all_ops;
   for (const stats::OpCounters& op : record.by_op) all_ops += op;

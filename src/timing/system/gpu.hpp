@@ -6,7 +6,6 @@
 #include "timing/engine.hpp"
 #include "timing/memory/dram_controller.hpp"
 #include "timing/memory/l2_slice.hpp"
-#include "timing/observe/chart_recorder.hpp"
 #include "timing/observe/curve_recorder.hpp"
 #include "timing/sm/sm.hpp"
 #include "timing/system/copy_engine.hpp"
@@ -43,9 +42,8 @@ class Gpu {
   void finish_at(Cycle cycle);
   /// What has been counted since the last call.
   stats::Counters collect();
-  stats::ActivitySample sample_activity();
-  /// Calls `action` at once, and then at each cycle that it returns, while this launch runs.
-  void repeat(std::function<Cycle()> action);
+  void keep_logs_short();
+  void report_activity_to(ActivityBins* activity);
 
   Layout layout_;
   Engine& engine_;
@@ -54,7 +52,8 @@ class Gpu {
   bool is_running_ = false;
   OpTables op_tables_;
   std::optional<CurveRecorder> curves_;
-  std::optional<ChartRecorder> charts_;
+  std::optional<WarpChart> warp_chart_;
+  std::vector<ActivityBins> activity_;
   Dispatcher dispatcher_;
   CopyEngine copy_engine_;
   std::deque<Sm> sms_;
