@@ -12,7 +12,7 @@ using enum stats::Counter;
 using stats::ratio;
 
 constexpr size_t kWorstLines = 3;
-/// The share of all sectors, or of all passes through the banks, whose waste is worth naming.
+/// The share of all sectors, or of all passes through the banks, whose waste beats a slower line.
 constexpr double kNotableWaste = 0.1;
 
 }  // namespace
@@ -80,10 +80,12 @@ std::vector<SourceLine> worst_lines(std::vector<SourceLine> lines) {
   stats::OpCounters total;
   for (const SourceLine& line : lines) total += line.counters;
   auto chosen = lines.begin();
+  std::vector<SourceLine> lesser_flaws;
   const auto choose_most_wasteful = [&](int64_t all, auto waste) {
     const auto worst = std::ranges::max_element(lines, {}, waste);
-    if (worst >= chosen && ratio(waste(*worst), all) >= kNotableWaste)
-      std::rotate(chosen++, worst, worst + 1);
+    if (worst < chosen || waste(*worst) == 0) return;
+    if (ratio(waste(*worst), all) < kNotableWaste) return lesser_flaws.push_back(*worst);
+    std::rotate(chosen++, worst, worst + 1);
   };
   choose_most_wasteful(total[l1_sectors], [](const SourceLine& line) {
     return line.is_uncoalesced() ? line.counters[l1_sectors] - line.counters[l1_ideal_sectors] : 0;
@@ -92,6 +94,9 @@ std::vector<SourceLine> worst_lines(std::vector<SourceLine> lines) {
     return line.has_conflicts() ? line.counters[shared_conflicts] : 0;
   });
   lines.resize(std::min(lines.size(), kWorstLines));
+  for (const SourceLine& flaw : lesser_flaws) {
+    if (std::ranges::count(lines, flaw.place(), &SourceLine::place) == 0) lines.push_back(flaw);
+  }
   std::ranges::stable_sort(lines, std::greater(), cycles);
   return lines;
 }

@@ -30,7 +30,7 @@ struct SourceLine {
 std::vector<SourceLine> source_lines(const stats::KernelDetails& details);
 
 /// The three that take most of the warps' time. The worst uncoalesced access and the worst bank
-/// conflict are among them, if they waste a good part of their kind's work.
+/// conflict are among them, if they waste a good part of their kind's work, or else follow them.
 std::vector<SourceLine> worst_lines(std::vector<SourceLine> lines);
 
 int64_t warp_cycles_of(const std::vector<SourceLine>& lines);

@@ -106,8 +106,8 @@ def sweeps(options: argparse.Namespace, folder: Path) -> None:
         [size] = sizes_of(options, [work])[name]
         run_once([options.warpsim, "trace", program, "-o", trace, "--", size])
         sweep: Command = [options.warpsim, "sweep", trace, "--vary=l2.size=4MiB:64MiB:4MiB"]
-        seconds = run_once([*sweep, "--out", folder / name]).wall
-        rows = list(csv.DictReader((folder / name / "results.csv").read_text().splitlines()))
+        seconds = run_once([*sweep, "--out", folder / "study"]).wall
+        rows = list(csv.DictReader((folder / "study/results.csv").read_text().splitlines()))
         millions = sum(int(row["ptx_warp_instructions"]) for row in rows) / 16e6
         print(f"{name:20} {millions:14.1f} {seconds:10.1f}", flush=True)
 

@@ -69,6 +69,13 @@ class Summaries(Planted):
             self.assert_names_both(summary)
             self.assertEqual(summary.count("planted.cu:"), 3)
 
+    def test_a_flaw_that_costs_little_follows_the_worst_three(self):
+        ptx = PLANTED.with_suffix(".ptx").read_text()
+        ptx = re.sub(r"\tld.shared.*\n", lambda load: load[0].replace("ld.", "ld.volatile.") * 20, ptx)
+        summary = self.warpsim("run", self.planted(self.write("k.ptx", ptx)))
+        self.assert_names_both(summary)
+        self.assertEqual(summary.count("planted.cu:"), 4)
+
     @needs_nvcc
     def test_they_are_named_in_a_cuda_program(self):
         source = self.write("planted.cu", PLANTED.read_text() + HOST)

@@ -99,8 +99,10 @@ std::string kernel_section(const Section& section, const stats::Results& results
   return wrapped(
       "section id=" + id_of(section),
       element("h2", section.name()) + element("p class=subtitle", section.subtitle()) +
-          wrapped("div class=verdict", element("p", stats::bottleneck(kernel, metrics, profile)) +
-                                           worst_list(lines, worst, id_of(section))) +
+          wrapped("div class=verdict",
+                  element("small", "Bottleneck") +
+                      element("p", stats::bottleneck(kernel, metrics, profile)) +
+                      worst_list(lines, worst, id_of(section))) +
           tiles(kernel, metrics) +
           figures(roofline(kernel, profile) + memory_diagram(kernel, metrics, profile) +
                   stall_reasons(kernel.counters) + source_view(lines, worst, id_of(section)) +

@@ -20,6 +20,7 @@ code, pre { font: 12.5px/1.5 ui-monospace, "DejaVu Sans Mono", monospace }
 .number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 .note, .verdict { padding: 10px 14px; margin: 12px 0; border-left: 4px solid #e69f00; background: #fdf6e7 }
 .verdict { border-color: #0072b2; background: #eef5fa }
+.verdict small { color: #566070; font-size: 13px }
 .verdict p { font-size: 17px; font-weight: 600; margin: 0 }
 .verdict ol { margin: 6px 0 0; padding-left: 22px }
 .tiles { display: flex; flex-wrap: wrap; gap: 6px 36px; margin: 14px 0; color: #566070; font-size: 13px }
@@ -56,6 +57,7 @@ summary { cursor: pointer }
 .bad { color: #b83c00; font-weight: 700 }
 @media (max-width: 800px) {
   .line { grid-template-columns: 1fr 44px 56px 44px; gap: 0 6px }
+  .heading > :nth-child(2) { display: none }
   .line > :nth-child(-n + 2) { grid-column: 1 / -1 }
 }
 )css";
