@@ -41,18 +41,25 @@ L2Slice::L2Slice(const Layout& layout, uint32_t index, L2Observer* observer)
 void L2Slice::prepare(std::span<const Message> arrivals) const {
   passing_.prepare(arrivals.size());
   if (cache_.prepare_all(arrivals.size())) return;
+  size_t answers = 0;
   for (const Message& message : arrivals) {
-    if (message.kind < Kind::data) {
-      cache_.prepare_prints(layout_.rank_in_slice(message.line));
-    } else if (message.kind == Kind::data && (message.token & kPassing) == 0 &&
-               message.token != 0) {
+    answers += message.kind >= Kind::data ? 1 : 0;
+    if (message.kind == Kind::data && (message.token & kPassing) == 0 && message.token != 0)
       cache_.prepare_fill(message.token);
+  }
+  // Each answer lets about one blocked request go on, and new ones queue behind the rest.
+  const auto for_each_served = [&](auto prepare_one) {
+    std::for_each_n(blocked_.begin(), std::min(answers, blocked_.size()), prepare_one);
+    if (blocked_.size() > answers) return;
+    for (const Message& message : arrivals) {
+      if (message.kind < Kind::data) prepare_one(message);
     }
-  }
-  for (const Message& message : arrivals) {
-    if (message.kind < Kind::data)
-      cache_.prepare_way(message.line, layout_.rank_in_slice(message.line));
-  }
+  };
+  for_each_served(
+      [&](const Message& request) { cache_.prepare_prints(layout_.rank_in_slice(request.line)); });
+  for_each_served([&](const Message& request) {
+    cache_.prepare_way(request.line, layout_.rank_in_slice(request.line));
+  });
 }
 
 Cycle L2Slice::advance(std::span<const Message> arrivals, Cycle /*end*/) {
