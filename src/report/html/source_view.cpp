@@ -16,6 +16,7 @@ namespace {
 
 constexpr uint32_t kLongestGap = 6;
 constexpr size_t kOpenPtxLines = 2, kMostPtxLines = 300, kLongestLine = 240;
+constexpr size_t kMostRows = 1500;
 constexpr uint64_t kLargestSource = 16 << 20;
 
 /// PTX can name any file, and pages get passed on, so only what looks like source is read.
@@ -127,9 +128,12 @@ std::string source_view(const std::vector<SourceLine>& lines, const std::vector<
                         std::string_view prefix) {
   if (lines.empty()) return "";
   const int64_t all_cycles = warp_cycles_of(lines);
-  int64_t most_cycles = 0;
-  for (const SourceLine& line : lines)
-    most_cycles = std::max(most_cycles, line.counters.warp_cycles());
+  std::vector<int64_t> costs;
+  costs.reserve(lines.size());
+  for (const SourceLine& line : lines) costs.push_back(line.counters.warp_cycles());
+  std::ranges::sort(costs, std::greater());
+  const int64_t most_cycles = costs[0];
+  const int64_t too_cheap = costs.size() > kMostRows ? costs[kMostRows] : -1;
 
   std::string html = legend(kStates);
   std::vector<std::string> text;
@@ -138,6 +142,10 @@ std::string source_view(const std::vector<SourceLine>& lines, const std::vector<
   };
   const SourceLine* previous = nullptr;
   for (const SourceLine& line : lines) {
+    const bool is_worst = std::ranges::any_of(worst, [&](const SourceLine& other) {
+      return other.file == line.file && other.number == line.number;
+    });
+    if (!is_worst && line.counters.warp_cycles() <= too_cheap) continue;
     if (previous == nullptr || previous->file != line.file) {
       text = line.is_ptx ? std::vector<std::string>() : read_source(line.file);
       html += heading_row(line, !text.empty());
@@ -148,9 +156,6 @@ std::string source_view(const std::vector<SourceLine>& lines, const std::vector<
         html += wrapped("div class=line", code(between, text_of(between)));
     }
     previous = &line;
-    const bool is_worst = std::ranges::any_of(worst, [&](const SourceLine& other) {
-      return other.file == line.file && other.number == line.number;
-    });
     std::string cells = line.is_ptx
                             ? code(line.number, line.ptx[0].text) + "<span></span>"
                             : code(line.number, text_of(line.number)) + ptx_cell(line, all_cycles);
