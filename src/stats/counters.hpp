@@ -59,7 +59,7 @@ namespace warpsim::stats {
   X(dram_requests, "requests", "Reads and writes of up to one line", "") \
   X(dram_activates, "commands", "Rows opened", "") \
   X(dram_refreshes, "commands", "Refreshes that fell among requests", "") \
-  X(l1_ideal_sectors, "sectors", "What l1_sectors would be if the lanes of each access were side by side", "") \
+  X(l1_ideal_sectors, "sectors", "What l1_sectors would be if the lanes of each access, textures apart, were side by side", "") \
   X(flop_half, "operations", "16-bit additions and multiplications of active lanes; a multiply-add is two", "") \
   X(flop_fp32, "operations", "The same in 32 bits", "smsp__sass_thread_inst_executed_op_fadd_pred_on.sum + smsp__sass_thread_inst_executed_op_fmul_pred_on.sum + 2 * smsp__sass_thread_inst_executed_op_ffma_pred_on.sum") \
   X(flop_fp64, "operations", "The same in 64 bits", "smsp__sass_thread_inst_executed_op_dadd_pred_on.sum + smsp__sass_thread_inst_executed_op_dmul_pred_on.sum + 2 * smsp__sass_thread_inst_executed_op_dfma_pred_on.sum") \

@@ -71,7 +71,9 @@ class Summaries(Planted):
 
     def test_a_flaw_that_costs_little_follows_the_worst_three(self):
         ptx = PLANTED.with_suffix(".ptx").read_text()
-        ptx = re.sub(r"\tld.shared.*\n", lambda load: load[0].replace("ld.", "ld.volatile.") * 20, ptx)
+        ptx = re.sub(
+            r"\tld.shared.*\n", lambda load: load[0].replace("ld.", "ld.volatile.") * 20, ptx
+        )
         summary = self.warpsim("run", self.planted(self.write("k.ptx", ptx)))
         self.assert_names_both(summary)
         self.assertEqual(summary.count("planted.cu:"), 4)
@@ -87,7 +89,8 @@ class Summaries(Planted):
         ptx = re.sub(r"\.(loc|file)\b.*", "", PLANTED.with_suffix(".ptx").read_text())
         line = ptx[: ptx.index("st.shared")].count("\n") + 1
         self.assertRegex(
-            self.warpsim("run", self.planted(self.write("k.ptx", ptx))), rf"k.ptx:{line} .* 32-way"
+            self.warpsim("run", self.planted(self.write("k.ptx", ptx))),
+            rf"k.ptx:{line} .* 32-way.*\n(.*\n)* +Build with -lineinfo",
         )
 
     def test_a_page_changes_no_result_and_depends_on_no_thread(self):

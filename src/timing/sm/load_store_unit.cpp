@@ -96,8 +96,9 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   stats::OpCounters& counters = sm_.counters_of(op);
   ++counters[Counter::l1_accesses];
   counters[Counter::l1_sectors] += sectors;
+  const int side_by_side = ceil_div(std::popcount(access.lanes) * access.bytes, kSectorBytes);
   counters[Counter::l1_ideal_sectors] +=
-      std::min<int>(sectors, ceil_div(std::popcount(access.lanes) * access.bytes, kSectorBytes));
+      op.flags.uses_texture_unit ? sectors : std::min(sectors, side_by_side);
 
   entry.lines = end - first;
   end_line_ += entry.lines;
