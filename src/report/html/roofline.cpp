@@ -25,10 +25,10 @@ Work main_work(const stats::Counters& count, const config::Profile& profile) {
   const int64_t tensor =
       count[flop_tensor] * profile.sm.sub_cores / std::max<int64_t>(count[busy_tensor], 1);
   const Work most = std::ranges::max(
-      {flops("FP32", flop_fp32, 2 * profile.fp32.lanes),
-       flops("FP64", flop_fp64, 2 * profile.fp64.lanes),
-       flops("FP16", flop_half, 4 * profile.half.lanes),
-       flops("Tensor Core", flop_tensor, std::max<int64_t>(tensor, 1))},
+      std::array{flops("FP32", flop_fp32, 2 * profile.fp32.lanes),
+                 flops("FP64", flop_fp64, 2 * profile.fp64.lanes),
+                 flops("FP16", flop_half, 4 * profile.half.lanes),
+                 flops("Tensor Core", flop_tensor, std::max<int64_t>(tensor, 1))},
       {},
       [](const Work& work) { return static_cast<double>(work.amount) / work.peak_per_sm_cycle; });
   if (most.amount > 0) return most;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "stats/counters.hpp"
 #include "timing/memory/sector_cache.hpp"
 #include "timing/observe/cache_observers.hpp"
 #include "timing/sm/coalescer.hpp"

@@ -1,5 +1,6 @@
 #include "timing/system/system.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "timing/system/gpu.hpp"
 #include "timing/system/signal_board.hpp"
