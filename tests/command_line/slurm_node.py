@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import unittest
 from pathlib import Path
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
@@ -17,7 +18,7 @@ IS_INSTALLED = all(
 
 CONFIGURATION = """
 ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
+SlurmctldHost={host}({address})
 SlurmctldPort={ports[0]}
 SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -36,9 +37,17 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2
+NodeName=node NodeHostname={host} NodeAddr={address} CPUs=2
 PartitionName=all Nodes=node Default=YES
 """
+
+
+def own_address():
+    """The daemons listen on the address of the host's name, so that has to be loopback."""
+    with contextlib.suppress(OSError):
+        if (address := socket.gethostbyname(socket.gethostname())).startswith("127."):
+            return address
+    raise unittest.SkipTest("this host's name is not a loopback address")
 
 
 def free_port():
@@ -56,6 +65,7 @@ def cluster():
         (folder / "slurm.conf").write_text(
             CONFIGURATION.format(
                 host=socket.gethostname().split(".")[0],
+                address=own_address(),
                 ports=[free_port(), free_port()],
                 user=getpass.getuser(),
                 folder=folder,
