@@ -39,6 +39,8 @@ class Sweep {
     if (std::ranges::none_of(study_.points, &std::string::empty, &Point::failure))
       fail("{}: {}", study_.describe(study_.points[0]), study_.points[0].failure);
     jobs_.resize(study_.points.size());
+    hash_contents(simulator_hash_, "/proc/self/exe");
+    for (const std::string& plugin : plan.options.plugins) hash_contents(simulator_hash_, plugin);
   }
 
   report::Study run() {
@@ -137,9 +139,8 @@ class Sweep {
 
   void add_jobs(size_t first, const Input& input, const Path& trace) {
     const trace::Observations observed = trace::TraceReader(trace).manifest().observed;
-    size_t common = 0;
-    for (const Path& file : {trace, fs::canonical("/proc/self/exe")}) hash_contents(common, file);
-    for (const std::string& plugin : plan_.options.plugins) hash_contents(common, plugin);
+    size_t common = simulator_hash_;
+    hash_contents(common, trace);
     bool has_curves = false;
     for (size_t index = first; index < first + grid_.size(); ++index) {
       Point& point = study_.points[index];
@@ -185,6 +186,7 @@ class Sweep {
   const Plan& plan_;
   Grid grid_;
   Path state_;
+  size_t simulator_hash_ = 0;  ///< Of warpsim and the plug-ins.
   report::Study study_;
   std::vector<std::optional<Job>> jobs_;  ///< By point; none for one that has already failed.
 };

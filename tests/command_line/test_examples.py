@@ -1,6 +1,5 @@
 """The examples in traces/, and what the model makes of them."""
 
-import csv
 import os
 import pty
 import re
@@ -109,7 +108,7 @@ class Examples(Case):
             "--out",
             "study",
         )
-        rows = list(csv.DictReader(self.read("study/results.csv").decode().splitlines()))
+        rows = self.rows("study/results.csv")
         self.assertEqual(list(rows[0])[:3], ["l2.size", "kernel", "cycles"])
         self.assertEqual([row["l2.size"] for row in rows], sizes)
         mebibytes = [round(int(row["dram_read_bytes"]) / 2**20) for row in rows]
@@ -124,7 +123,7 @@ class Examples(Case):
             "--csv",
             "one.csv",
         )
-        (single,) = csv.DictReader(self.read("one.csv").decode().splitlines())
+        (single,) = self.rows("one.csv")
         self.assertEqual({"l2.size": "10MiB", **single}, rows[1])
 
     def test_a_work_queue_spreads_its_tasks_over_the_sms(self):

@@ -1,6 +1,5 @@
 """Profiles and launch files: what they accept, and how they refuse the rest."""
 
-import csv
 import struct
 
 from harness import ALL_GPUS, GPUS, ROOT, Case, example
@@ -168,9 +167,7 @@ class LaunchFiles(Case):
     def test_a_kernels_name_stays_text_in_csv(self):
         self.write("k.ptx", PTX.read_text().replace("daxpy", "_Z1fIiiEvv"))
         self.warpsim("run", self.write("k.yaml", self.warpsim("run", "k.ptx")), "--csv", "r.csv")
-        self.assertEqual(
-            next(csv.DictReader(self.read("r.csv").decode().splitlines()))["kernel"], "f<int, int>"
-        )
+        self.assertEqual(self.rows("r.csv")[0]["kernel"], "f<int, int>")
         self.warpsim("sweep", "k.yaml", "--vary", "name==1+1", "--out", ".")
         self.assertIn(b"\n'=1+1,", self.read("results.csv"))
 

@@ -1,6 +1,5 @@
 """The scripts that measure cards and report accuracy, and the accuracy itself."""
 
-import csv
 import os
 import re
 import subprocess
@@ -98,7 +97,7 @@ class Cards(Case):
         (self.folder / self.write("nvcc", f"#!/bin/sh\n{built}\n")).chmod(0o755)
         self.addCleanup((ROOT / "build/suite/sm_62/empty").unlink)
         self.script("record_suite.py", "suite.csv", "--arch=sm_62", "--sms=56", "--only", "empty")
-        [row] = csv.DictReader(self.read("suite.csv").decode().splitlines())
+        [row] = self.rows("suite.csv")
         wanted = {"launch": "2", "kernel": "empty", "cycles": "3000", "grid": "2x1x1"}
         wanted |= {"registers": "6", "dram_read_bytes": "320", "caches": "warm"}
         self.assertEqual({name: row[name] for name in wanted}, wanted)

@@ -8,6 +8,11 @@
 
 namespace warpsim::report::html {
 
+/// Bytes a second over all slices.
+inline double peak_l2_bandwidth(const config::Profile& profile) {
+  return static_cast<double>(profile.l2.slices * profile.l2.bytes_per_cycle * profile.clock.l2);
+}
+
 std::string roofline(const stats::KernelResult& kernel, const config::Profile& profile);
 std::string memory_diagram(const stats::KernelResult& kernel, const stats::Metrics& metrics,
                            const config::Profile& profile);

@@ -12,8 +12,7 @@ std::string activity(const stats::Charts& charts, const config::Profile& profile
   const std::vector<stats::ActivitySample>& samples = charts.activity;
   if (samples.size() < 2) return "";
   const auto core = static_cast<double>(profile.clock.core);
-  const double l2_peak = stats::ratio(profile.l2.slices * profile.l2.bytes_per_cycle, 32) *
-                         static_cast<double>(profile.clock.l2) / core;
+  const double l2_peak = peak_l2_bandwidth(profile) / 32 / core;
   std::vector<Series> series{{"resident warps", kColours[7], Series::Style::area},
                              {"issue", kColours[2], Series::Style::line},
                              {"L2", kColours[1], Series::Style::line},

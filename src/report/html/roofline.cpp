@@ -51,12 +51,9 @@ std::string roofline(const stats::KernelResult& kernel, const config::Profile& p
     int64_t bytes;
     double bandwidth;
   };
-  const std::array memories{
-      Memory{"DRAM", count[dram_read_bytes] + count[dram_write_bytes],
-             profile.peak_dram_bandwidth()},
-      Memory{
-          "L2", count[l2_sectors] * 32,
-          static_cast<double>(profile.l2.slices * profile.l2.bytes_per_cycle * profile.clock.l2)}};
+  const std::array memories{Memory{"DRAM", count[dram_read_bytes] + count[dram_write_bytes],
+                                   profile.peak_dram_bandwidth()},
+                            Memory{"L2", count[l2_sectors] * 32, peak_l2_bandwidth(profile)}};
 
   double low = peak / memories[0].bandwidth / 30;
   double high = low * 300;
