@@ -3,6 +3,7 @@
 #   whitepaper  NVIDIA A100 Tensor Core GPU Architecture
 #   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 8.0
 #   benches     RRZE-HPC/gpu-benches (Dominik Ernst), on an A100 40GB at 1410 MHz
+#   nvmlc       YanBC/nvmlc: p2pBandwidthLatencyTest on eight A100s with NVSwitch
 #   jia         Jia et al., arXiv:1804.06826 (measured on V100)
 #   huerta      Huerta et al., MICRO 2025 (measured on consumer Ampere)
 #   khattak     Khattak and Mikaitis, north-numerical-computing/MATLAB-tensor-core
@@ -162,11 +163,47 @@ launch:
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
+host:
+  launch_time: 2.7us               # benches: its small kernels
+  copy_time: 1us                   # as on H100
+  event_time: 1.2us                # as on H100
+  wait_time: 3.8us                 # as on H100
+  bandwidth: 100GB/s               # estimate
+  staging_bandwidth: 11GB/s        # as on H100
+copy:
+  staged_latency: 20us             # nvmlc
 pcie:
   bandwidth: 25GB/s                # estimate: PCIe 4.0 x16
-  latency: 2us                     # estimate
+  write_percent: 105               # estimate
+  latency: 1.9us                   # nvmlc: copies within a GPU
+  link_latency: 500ns              # estimate
 nvlink:
   links: 12                        # whitepaper
   bandwidth: 25GB/s                # whitepaper
-  latency: 700ns                   # estimate
-  header_size: 12B                 # estimate
+  latency: 850ns                   # nvmlc
+  header_size: 12B                 # nvmlc: copies reach 274 GB/s
+  access_header_size: 59B          # nvmlc: kernels reach 205 GB/s
+paging:
+  batch_latency: 26us              # as on H100
+  fault_time: 0.1us                # as on H100
+  page_time: 0.095us               # as on H100
+  host_fault_latency: 18us         # as on P100
+  prefetch_latency: 95us           # as on H100
+
+power:
+  idle: 55W                        # estimate
+  active: 9.46W                    # fitted: benches
+energy:
+  sm_cycle: 3.1pJ                  # estimate: scaled from h100
+  instruction: 92.8pJ              # fitted: benches
+  lane: 6.9pJ                      # fitted: benches
+  fp32: 0.384pJ                    # fitted: benches
+  fp64: 11.2pJ                     # estimate: scaled from h100
+  half: 1.68pJ                     # estimate: scaled from h100
+  tensor: 0.867pJ                  # estimate: scaled from h100
+  sfu: 8.51pJ                      # estimate: scaled from h100
+  shared: 156pJ                    # estimate: scaled from h100
+  l1: 73pJ                         # fitted: benches
+  l2: 972pJ                        # fitted: benches
+  dram: 80.8pJ                     # fitted: benches
+  link: 80pJ                       # estimate: 10 pJ a bit

@@ -67,3 +67,21 @@ dram:
 
 nvlink:
   links: 0                         # specs
+
+power:
+  idle: 39.6W                      # estimate: scaled from gtx1080ti
+  active: 49.9W                    # estimate: scaled from gtx1080ti
+energy:
+  sm_cycle: 4.08pJ                 # estimate: scaled from gtx1080ti
+  instruction: 145pJ               # estimate: scaled from gtx1080ti
+  lane: 12.7pJ                     # estimate: scaled from gtx1080ti
+  fp32: 0.513pJ                    # estimate: scaled from gtx1080ti
+  fp64: 16pJ                       # estimate: scaled from gtx1080ti
+  half: 2.21pJ                     # estimate: scaled from gtx1080ti
+  tensor: 1.14pJ                   # estimate: scaled from gtx1080ti
+  sfu: 11.2pJ                      # estimate: scaled from gtx1080ti
+  shared: 406pJ                    # estimate: scaled from gtx1080ti
+  l1: 91.6pJ                       # estimate: scaled from gtx1080ti
+  l2: 818pJ                        # estimate: scaled from gtx1080ti
+  dram: 51.9pJ                     # estimate: gtx1080ti's GDDR
+  link: 80pJ                       # estimate: 10 pJ a bit

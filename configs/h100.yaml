@@ -160,12 +160,49 @@ launch:
   block_interval: 0.62ns           # measured
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
+  overlap: 750                     # measured: queued empty kernels follow 1.78 us apart
 
+host:
+  launch_time: 3.2us               # measured
+  copy_time: 1us                   # measured
+  event_time: 1.2us                # measured
+  wait_time: 3.8us                 # measured
+  bandwidth: 67GB/s                # measured: copies both ways
+  staging_bandwidth: 11GB/s        # measured
+copy:
+  staged_latency: 20us             # as on A100
 pcie:
-  bandwidth: 46.6GB/s              # measured
-  latency: 2us                     # estimate
+  bandwidth: 49.5GB/s              # measured
+  write_percent: 109               # measured
+  latency: 2us                     # measured
+  link_latency: 500ns              # measured: dependent reads of pinned memory
 nvlink:
   links: 18                        # whitepaper
   bandwidth: 25GB/s                # whitepaper
-  latency: 700ns                   # estimate
-  header_size: 12B                 # estimate
+  latency: 850ns                   # as on A100
+  header_size: 12B                 # as on A100
+  access_header_size: 59B          # as on A100
+paging:
+  batch_latency: 26us              # measured
+  fault_time: 0.1us                # measured
+  page_time: 0.095us               # measured
+  host_fault_latency: 18us         # as on P100
+  prefetch_latency: 95us           # measured
+
+power:
+  idle: 122W                       # measured
+  active: 1.31W                    # measured: fitted to power.cu
+energy:
+  sm_cycle: 4.09pJ                 # measured: fitted to power.cu
+  instruction: 129pJ               # measured: fitted to power.cu
+  lane: 10.3pJ                     # measured: fitted to power.cu
+  fp32: 0.514pJ                    # measured: fitted to power.cu
+  fp64: 14.8pJ                     # measured: fitted to power.cu
+  half: 2.21pJ                     # measured: fitted to power.cu
+  tensor: 1.14pJ                   # measured: fitted to power.cu
+  sfu: 11.2pJ                      # measured: fitted to power.cu
+  shared: 206pJ                    # measured: fitted to power.cu
+  l1: 95.9pJ                       # measured: fitted to power.cu
+  l2: 1220pJ                       # measured: fitted to power.cu
+  dram: 93.3pJ                     # measured: fitted to power.cu
+  link: 80pJ                       # estimate: 10 pJ a bit

@@ -24,3 +24,21 @@ launch:
 
 pcie:
   bandwidth: 54GB/s                # measured
+
+power:
+  idle: 124W                       # measured
+  active: 1.01W                    # measured: fitted to power.cu
+energy:
+  sm_cycle: 5.66pJ                 # measured: fitted to power.cu
+  instruction: 115pJ               # measured: fitted to power.cu
+  lane: 10.8pJ                     # measured: fitted to power.cu
+  fp32: 0.511pJ                    # measured: fitted to power.cu
+  fp64: 14.7pJ                     # measured: fitted to power.cu
+  half: 2.18pJ                     # measured: fitted to power.cu
+  tensor: 0.911pJ                  # measured: fitted to power.cu
+  sfu: 9.6pJ                       # measured: fitted to power.cu
+  shared: 193pJ                    # measured: fitted to power.cu
+  l1: 93.8pJ                       # measured: fitted to power.cu
+  l2: 1170pJ                       # measured: fitted to power.cu
+  dram: 91.8pJ                     # measured: fitted to power.cu
+  link: 80pJ                       # estimate: 10 pJ a bit

@@ -163,11 +163,49 @@ launch:
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
+host:
+  launch_time: 4us                 # estimate
+  copy_time: 0.5us                 # pearson
+  event_time: 0.3us                # estimate
+  wait_time: 1.9us                 # pearson
+  bandwidth: 40GB/s                # estimate
+  staging_bandwidth: 14GB/s        # pearson
+copy:
+  host_latency: 4.5us              # pearson
+  peer_latency: 6.2us              # pearson, and Tartan (Li et al.)
+  staged_latency: 13us             # between pearson's and Tartan's
 pcie:
-  bandwidth: 12.14GB/s             # jia
-  latency: 2us                     # estimate
+  bandwidth: 11.6GB/s              # between jia's 12.1 and pearson's 11.1
+  write_percent: 110               # jia and pearson
+  latency: 2.3us                   # Tartan's copies within a GPU
+  link_latency: 500ns              # estimate
 nvlink:
   links: 4                         # whitepaper
   bandwidth: 20GB/s                # whitepaper
   latency: 700ns                   # estimate
   header_size: 11B                 # pearson: 18.4 GB/s over one link
+  access_header_size: 16B          # estimate: one flit
+paging:
+  batch_latency: 25us              # pearson
+  fault_time: 0.1us                # pearson
+  page_time: 0.25us                # pearson
+  host_fault_latency: 18us         # pearson
+  prefetch_latency: 44us           # pearson
+
+power:
+  idle: 32W                        # estimate
+  active: 39.5W                    # fitted: HKBU
+energy:
+  sm_cycle: 2.87pJ                 # estimate: scaled from h100
+  instruction: 102pJ               # fitted: HKBU
+  lane: 11pJ                       # fitted: HKBU
+  fp32: 0.361pJ                    # fitted: HKBU
+  fp64: 11.7pJ                     # fitted: HKBU
+  half: 1.55pJ                     # estimate: scaled from h100
+  tensor: 0.802pJ                  # estimate: scaled from h100
+  sfu: 7.88pJ                      # estimate: scaled from h100
+  shared: 182pJ                    # fitted: HKBU
+  l1: 66.7pJ                       # fitted: HKBU
+  l2: 775pJ                        # fitted: HKBU
+  dram: 29.7pJ                     # fitted: HKBU
+  link: 80pJ                       # estimate: 10 pJ a bit

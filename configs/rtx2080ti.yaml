@@ -57,3 +57,21 @@ dram:
 
 nvlink:
   links: 0                         # without the optional bridge
+
+power:
+  idle: 38W                        # estimate: scaled from v100
+  active: 31.9W                    # estimate: scaled from v100
+energy:
+  sm_cycle: 3.65pJ                 # estimate: scaled from v100
+  instruction: 101pJ               # estimate: scaled from v100
+  lane: 8.01pJ                     # estimate: scaled from v100
+  fp32: 0.553pJ                    # estimate: scaled from v100
+  fp64: 11.6pJ                     # estimate: scaled from v100
+  half: 1.97pJ                     # estimate: scaled from v100
+  tensor: 1.02pJ                   # estimate: scaled from v100
+  sfu: 10pJ                        # estimate: scaled from v100
+  shared: 533pJ                    # estimate: scaled from v100
+  l1: 84.4pJ                       # estimate: scaled from v100
+  l2: 925pJ                        # estimate: scaled from v100
+  dram: 51.9pJ                     # estimate: gtx1080ti's GDDR
+  link: 80pJ                       # estimate: 10 pJ a bit

@@ -163,11 +163,49 @@ launch:
   block_latency: 300               # estimate
   placement: most-room             # Gilman et al., measured on Pascal to Turing
 
+host:
+  launch_time: 4us                 # estimate
+  copy_time: 0.5us                 # as on P100
+  event_time: 0.3us                # estimate
+  wait_time: 1.9us                 # as on P100
+  bandwidth: 40GB/s                # estimate
+  staging_bandwidth: 14GB/s        # as on P100
+copy:
+  host_latency: 4.5us              # as on P100
+  peer_latency: 6.2us              # as on P100
+  staged_latency: 13us             # as on P100
 pcie:
   bandwidth: 12.15GB/s             # jia
-  latency: 2us                     # estimate
+  write_percent: 106               # jia
+  latency: 2.3us                   # as on P100
+  link_latency: 500ns              # estimate
 nvlink:
   links: 6                         # whitepaper
   bandwidth: 25GB/s                # whitepaper
   latency: 700ns                   # estimate
-  header_size: 5B                  # jia: 48 GB/s over two links
+  header_size: 8B                  # Pearson: 70.5 GB/s over three links
+  access_header_size: 16B          # estimate: one flit
+paging:
+  batch_latency: 25us              # as on P100
+  fault_time: 0.1us                # as on P100
+  page_time: 0.25us                # as on P100
+  host_fault_latency: 18us         # as on P100
+  prefetch_latency: 44us           # as on P100
+
+power:
+  idle: 38W                        # estimate
+  active: 31.9W                    # fitted: HKBU, benches
+energy:
+  sm_cycle: 3.47pJ                 # estimate: scaled from h100
+  instruction: 96.2pJ              # fitted: HKBU, benches
+  lane: 7.62pJ                     # fitted: HKBU, benches
+  fp32: 0.526pJ                    # fitted: HKBU, benches
+  fp64: 11pJ                       # fitted: HKBU, benches
+  half: 1.88pJ                     # estimate: scaled from h100
+  tensor: 0.972pJ                  # estimate: scaled from h100
+  sfu: 9.55pJ                      # estimate: scaled from h100
+  shared: 507pJ                    # fitted: HKBU, benches
+  l1: 80.3pJ                       # fitted: HKBU, benches
+  l2: 880pJ                        # fitted: HKBU, benches
+  dram: 40.6pJ                     # fitted: HKBU, benches
+  link: 80pJ                       # estimate: 10 pJ a bit

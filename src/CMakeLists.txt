@@ -54,7 +54,8 @@ install(TARGETS warpsim DESTINATION bin)
 
 # What a plug-in includes. The build folder is laid out as an installation is.
 foreach(header base/bits.hpp base/policy.hpp base/registry.hpp config/profile.hpp timing/message.hpp
-    timing/memory/dram_scheduler.hpp timing/memory/replacement.hpp timing/plugin.hpp
+    timing/memory/dram_scheduler.hpp timing/memory/replacement.hpp timing/paging/page_prefetcher.hpp
+    timing/plugin.hpp
     timing/sm/warp_scheduler.hpp timing/system/block_placement.hpp)
   cmake_path(GET header PARENT_PATH folder)
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/include/warpsim/${folder})

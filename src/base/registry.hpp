@@ -9,7 +9,7 @@
 namespace warpsim {
 
 /// Raise it when a header that plug-ins include changes its layout.
-constexpr int kPolicyInterfaceVersion = 1;
+constexpr int kPolicyInterfaceVersion = 2;
 
 /// A pointer to a function of any type.
 using AnyFactory = void (*)();

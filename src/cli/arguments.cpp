@@ -15,9 +15,13 @@ void add_profile_options(CLI::App& command, Arguments& arguments,
                          const std::string& gpu_name = "--gpu") {
   command.add_option(gpu_name, arguments.gpus, "A built-in profile or a .yaml file")
       ->type_name("NAME|FILE")
-      ->default_str(arguments.gpus[0])
+      ->default_str(std::string(kDefaultGpu))
       ->expected(1)
       ->allow_extra_args(false);
+  command
+      .add_option("--system", arguments.system,
+                  "A built-in machine or a .yaml file: its GPUs, and the links between them")
+      ->type_name("NAME|FILE");
   command
       .add_option("--plugin", arguments.options.plugins, "Load a library of policies; repeatable")
       ->type_name("FILE")
@@ -38,7 +42,10 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
   sim::Options& options = arguments.options;
   command.add_option("--nvcc-flags", arguments.input.nvcc_flags,
                      "More flags for building .cu files");
-  command.add_option("--gpus", options.gpus, "Number of GPUs")->check(CLI::Range(1, sim::kMaxGpus));
+  command
+      .add_option("--gpus", arguments.gpu_count,
+                  "Number of GPUs; by default 1, or all of a system's")
+      ->check(CLI::Range(1, config::kMaxGpus));
   command.add_option("--threads", options.threads, "Host threads; results do not depend on it")
       ->check(CLI::Range(1, 1024));
   command.add_option("--stop-after", options.stop_after, "End the run after N launches")
@@ -93,6 +100,10 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   run.add_option("--html", arguments.html, "Write a page of charts and of costs by source line")
       ->type_name("FILE")
       ->excludes("--functional");
+  run.add_option("--timeline", arguments.timeline,
+                 "Write streams, copies, faults and links over time, for Perfetto")
+      ->type_name("FILE")
+      ->excludes("--functional");
 
   CLI::App& trace = *app.add_subcommand("trace", "Execute once, and keep the trace");
   add_input_options(trace, arguments);
@@ -135,6 +146,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
       ->type_name("FILE");
 
   app.add_subcommand("gpus", "List the profiles");
+  app.add_subcommand("systems", "List the built-in machines");
   add_profile_options(
       *app.add_subcommand("config", "Print a profile, with every key's unit and meaning"),
       arguments, "gpu,--gpu");

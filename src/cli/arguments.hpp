@@ -7,15 +7,19 @@
 
 namespace warpsim::cli {
 
+constexpr std::string_view kDefaultGpu = "a100";
+
 /// The command line, parsed but not yet checked against files or profiles.
 struct Arguments {
   std::string command;
   input::Input::Description input;
-  std::vector<std::string> gpus{"a100"};  ///< Only a sweep has several.
+  std::vector<std::string> gpus;  ///< Only a sweep has several. Empty unless they are given.
+  std::string system;
+  std::optional<int> gpu_count;
   std::vector<std::string> overrides;
   sim::Options options;
   std::string launches;
-  std::string json, csv, html, output;
+  std::string json, csv, html, timeline, output;
   bool uses_slurm = false;
   std::string slurm_flags;
   std::vector<std::string> variations;

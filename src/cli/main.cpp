@@ -27,8 +27,25 @@ config::ProfileFolder profiles() {
   return config::ProfileFolder(installation() / "share/warpsim/configs");
 }
 
-config::Profile chosen_profile(const Arguments& arguments, const std::string& gpu) {
+config::YamlFolder systems() {
+  return config::YamlFolder(installation() / "share/warpsim/configs/systems");
+}
+
+/// Fills in what --system says, as far as the other options leave it open.
+Arguments with_system(Arguments arguments) {
   for (const std::string& plugin : arguments.options.plugins) load_plugin(plugin);
+  config::SystemFile system{.gpu = std::string(kDefaultGpu)};
+  if (!arguments.system.empty())
+    system = config::SystemFile::read(systems().locate(arguments.system, "system"));
+  if (arguments.gpus.empty()) arguments.gpus = {system.gpu};
+  arguments.overrides.insert(arguments.overrides.begin(), system.overrides.begin(),
+                             system.overrides.end());
+  arguments.options.gpus = arguments.gpu_count.value_or(std::max(system.topology.gpus, 1));
+  arguments.options.topology = system.topology;
+  return arguments;
+}
+
+config::Profile chosen_profile(const Arguments& arguments, const std::string& gpu) {
   config::Profile profile = profiles().load(gpu, arguments.overrides);
   timing::check_policies(profile);
   return profile;
@@ -65,6 +82,7 @@ sim::Options options_of(const Arguments& arguments, config::Profile profile) {
   sim::Options options = arguments.options;
   options.profile = std::move(profile);
   options.records_curves = options.records_charts = !arguments.html.empty();
+  options.records_timeline = !arguments.timeline.empty();
   // A program may change its folder before it loads them.
   for (std::string& plugin : options.plugins) plugin = fs::absolute(plugin);
   if (!arguments.launches.empty())
@@ -81,6 +99,7 @@ input::Input::Description describe_input(const Arguments& arguments,
                                          const std::vector<std::string>& outputs) {
   std::vector<Path> files = arguments.input.files;
   files.insert(files.end(), arguments.gpus.begin(), arguments.gpus.end());
+  if (!arguments.system.empty()) files.emplace_back(arguments.system);
   files.insert(files.end(), arguments.options.plugins.begin(), arguments.options.plugins.end());
   for (const std::string& output : outputs) {
     const auto is_same = [&](const Path& file) {
@@ -123,7 +142,7 @@ void report_speed(const stats::Results& results, Clock::time_point start, bool i
 int run(const Arguments& arguments) {
   const sim::Options options = options_of(arguments);
   const input::Input input(describe_input(arguments, {arguments.json, arguments.csv, arguments.html,
-                                                      options.trace_file}),
+                                                      arguments.timeline, options.trace_file}),
                            options.profile.architecture);
   if (input.kind() == input::Input::Kind::ptx && options.trace_file.empty()) {
     const auto module = ptx::Module::parse(input.file(), read_file(input.file()));
@@ -133,7 +152,8 @@ int run(const Arguments& arguments) {
   }
   // Opened first, so that a bad name shows before a long run and not after it.
   std::map<std::string, OutputFile> outputs;
-  for (const std::string& name : {arguments.json, arguments.csv, arguments.html}) {
+  for (const std::string& name :
+       {arguments.json, arguments.csv, arguments.html, arguments.timeline}) {
     if (!name.empty()) outputs.try_emplace(name, name);
   }
 
@@ -145,10 +165,12 @@ int run(const Arguments& arguments) {
                readable_bytes(File::open(options.trace_file).size()));
   std::fflush(stdout);
   for (auto& [name, output] : outputs) {
-    output.file().append(name == arguments.json  ? report::json(outcome.results, options.profile)
-                         : name == arguments.csv ? report::csv(outcome.results, options.profile)
-                                                 : report::page(outcome.results, options.profile,
-                                                                input.file().filename()));
+    output.file().append(
+        name == arguments.json  ? report::json(outcome.results, options.profile)
+        : name == arguments.csv ? report::csv(outcome.results, options.profile)
+        : name == arguments.timeline
+            ? report::timeline(outcome.results, options.profile)
+            : report::page(outcome.results, options.profile, input.file().filename()));
     output.commit();
   }
   report_speed(outcome.results, start, input.kind() >= input::Input::Kind::sources);
@@ -200,6 +222,16 @@ int list_gpus(const Arguments& /*arguments*/) {
   return 0;
 }
 
+int list_systems(const Arguments& /*arguments*/) {
+  constexpr std::string_view kRow = "{:<12}{:>5}  {:<6}{}\n";
+  fmt::print(kRow, "Name", "GPUs", "GPU", "Machine");
+  for (const std::string& name : systems().names()) {
+    const config::SystemFile system = config::SystemFile::read(systems().locate(name, "system"));
+    fmt::print(kRow, name, system.topology.gpus, system.gpu, system.description);
+  }
+  return 0;
+}
+
 int print_config(const Arguments& arguments) {
   fmt::print("{}", config::to_yaml(options_of(arguments).profile));
   return 0;
@@ -237,10 +269,11 @@ int dispatch(int argc, const char* const* argv) {
                                                                   {"sweep-task", run_sweep_task},
                                                                   {"compare", compare},
                                                                   {"gpus", list_gpus},
+                                                                  {"systems", list_systems},
                                                                   {"config", print_config},
                                                                   {"lower", print_lowered},
                                                                   {"reference", print_reference}};
-  const auto& arguments = std::get<Arguments>(parsed);
+  const Arguments arguments = with_system(std::get<Arguments>(parsed));
   return commands.at(arguments.command)(arguments);
 }
 

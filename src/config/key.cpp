@@ -90,6 +90,8 @@ void check_consistency(const Profile& profile) {
   require(profile.l2.interleave % 128 == 0, "l2.interleave must be a multiple of 128 bytes");
   require(std::has_single_bit(static_cast<uint64_t>(profile.l2.fetch_size)),
           "l2.fetch_size must be 32, 64 or 128 bytes");
+  require(std::has_single_bit(static_cast<uint64_t>(profile.host.page_size)),
+          "host.page_size must be a power of two");
   require(dram.bank_groups * dram.banks_per_group <= 64,
           "dram.bank_groups times dram.banks_per_group can be at most 64");
   require(dram.interleave % 128 == 0 && dram.row_size % 128 == 0,

@@ -29,12 +29,15 @@ int64_t shared_taken(const Profile& profile, const BlockNeeds& block) {
   return round_up(block.shared_bytes + profile.shared.reserved_per_block, shared_granule(profile));
 }
 
+int64_t registers_taken(const BlockNeeds& block) {
+  return round_up(std::max<int64_t>(block.registers_per_thread, 1), kRegisterGranule);
+}
+
 }  // namespace
 
 std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const BlockNeeds& block) {
   const int64_t warps = ceil_div(block.threads, kWarpSize);
-  const int64_t registers =
-      round_up(std::max<int64_t>(block.registers_per_thread, 1), kRegisterGranule);
+  const int64_t registers = registers_taken(block);
   const int64_t shared = shared_taken(profile, block);
   const int64_t by_shared = shared > 0 ? profile.shared.size / shared : kUnlimited;
   return {{{"warps", profile.sm.max_warps / warps},
@@ -47,7 +50,13 @@ Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
   const auto [resource, blocks] =
       std::ranges::min(occupancy_limits(profile, block), {}, &OccupancyLimit::blocks_per_sm);
   const int64_t carved = carve_out(profile, shared_taken(profile, block) * blocks);
-  return {blocks, std::string(resource), std::max<int64_t>(profile.l1.size - carved, 0)};
+  const int64_t warps = ceil_div(block.threads, kWarpSize);
+  return {blocks,
+          std::string(resource),
+          std::max<int64_t>(profile.l1.size - carved, 0),
+          {warps, 1, warps * registers_taken(block), shared_taken(profile, block)},
+          {profile.sm.max_warps, profile.sm.max_blocks, profile.sm.registers / kWarpSize,
+           profile.shared.carve_outs.empty() ? profile.shared.size : carved}};
 }
 
 int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks) {

@@ -18,10 +18,21 @@ struct BlockNeeds {
   int64_t shared_bytes = 0;
 };
 
+/// What blocks take from an SM. Registers are counted per lane.
+struct Resources {
+  int64_t warps = 0, blocks = 0, registers = 0, shared_bytes = 0;
+
+  void add(const Resources& each, int64_t count) {
+    *this = {warps + count * each.warps, blocks + count * each.blocks,
+             registers + count * each.registers, shared_bytes + count * each.shared_bytes};
+  }
+};
+
 struct Occupancy {
   int64_t blocks_per_sm = 0;  ///< 0 if not even one block fits.
   std::string limit;          ///< The resource that runs out first.
   int64_t l1_bytes = 0;       ///< What the shared-memory carve-out leaves of the L1.
+  Resources block, sm;        ///< What a block takes, and what an SM has with that carve-out.
 };
 
 struct OccupancyLimit {

@@ -95,17 +95,48 @@ struct Profile {
   } dram;
 
   struct Launch {
-    int64_t latency = 0, block_interval = 0, block_latency = 0;
+    int64_t latency = 0, block_interval = 0, block_latency = 0, overlap = 0;
     std::string placement;
+    bool preemption = false;
   } launch;
 
+  struct Host {
+    int64_t launch_time = 0, copy_time = 0, event_time = 0, wait_time = 0;
+    int64_t bandwidth = 0, staging_bandwidth = 0, page_size = 0;
+  } host;
+
+  struct Copy {
+    int64_t host_latency = 0, peer_latency = 0, staged_latency = 0;
+  } copy;
+
   struct Pcie {
-    int64_t bandwidth = 0, latency = 0;
+    int64_t bandwidth = 0, latency = 0, write_percent = 0, link_latency = 0;
   } pcie;
 
   struct NvLink {
-    int64_t links = 0, bandwidth = 0, latency = 0, header_size = 0;
+    int64_t links = 0, bandwidth = 0, latency = 0, header_size = 0, access_header_size = 0;
   } nvlink;
+
+  struct Paging {
+    bool on_demand = false;
+    int64_t batch_size = 0, batch_latency = 0, fault_time = 0, page_time = 0;
+    int64_t host_fault_latency = 0, prefetch_latency = 0, threshold = 0;
+    std::string prefetcher;
+  } paging;
+
+  /// In milliwatts.
+  struct Power {
+    int64_t idle = 0, active = 0;
+  } power;
+
+  /// In femtojoules.
+  struct Energy {
+    int64_t sm_cycle = 0, instruction = 0, lane = 0, fp32 = 0, fp64 = 0, half = 0, tensor = 0;
+    int64_t sfu = 0, shared = 0, l1 = 0, l2 = 0, dram = 0, link = 0;
+  } energy;
+
+  /// Before Pascal, a kernel can be stopped only between blocks.
+  bool interrupts_blocks() const { return launch.preemption && architecture >= 60; }
 
   /// Bytes a second over all channels, at two transfers per DRAM clock.
   double peak_dram_bandwidth() const {

@@ -10,12 +10,11 @@
 namespace warpsim::config {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int kFormatVersion = 1;
 constexpr int kMaxExtendsDepth = 16;
 
-/// A profile may leave these keys out. Each value leaves the key's mechanism out of the model.
+/// A profile may leave these keys out. Each value leaves the key's mechanism or cost out of the
+/// model, or is the same on all cards.
 constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"sm.untaken_branch_latency", "1"},
     {"sm.guard_latency", "1"},
@@ -35,6 +34,45 @@ constexpr auto kOptionalKeys = std::to_array<std::pair<std::string_view, std::st
     {"l2.interleave", "128"},
     {"l2.fetch_size", "32"},
     {"l2.merged_reads", "1"},
+    {"launch.overlap", "0"},
+    {"launch.preemption", "false"},
+    {"host.launch_time", "0ns"},
+    {"host.copy_time", "0ns"},
+    {"host.event_time", "0ns"},
+    {"host.wait_time", "0ns"},
+    {"host.bandwidth", "10000GB/s"},
+    {"host.staging_bandwidth", "10000GB/s"},
+    {"host.page_size", "4KiB"},
+    {"copy.host_latency", "0ns"},
+    {"copy.peer_latency", "0ns"},
+    {"copy.staged_latency", "0ns"},
+    {"pcie.write_percent", "100"},
+    {"pcie.link_latency", "500ns"},
+    {"nvlink.access_header_size", "16B"},
+    {"paging.on_demand", "true"},
+    {"paging.batch_size", "256"},
+    {"paging.batch_latency", "0ns"},
+    {"paging.fault_time", "0ns"},
+    {"paging.page_time", "0ns"},
+    {"paging.host_fault_latency", "0ns"},
+    {"paging.prefetch_latency", "0ns"},
+    {"paging.prefetcher", "tree"},
+    {"paging.threshold", "51"},
+    {"power.idle", "0W"},
+    {"power.active", "0W"},
+    {"energy.sm_cycle", "0pJ"},
+    {"energy.instruction", "0pJ"},
+    {"energy.lane", "0pJ"},
+    {"energy.fp32", "0pJ"},
+    {"energy.fp64", "0pJ"},
+    {"energy.half", "0pJ"},
+    {"energy.tensor", "0pJ"},
+    {"energy.sfu", "0pJ"},
+    {"energy.shared", "0pJ"},
+    {"energy.l1", "0pJ"},
+    {"energy.l2", "0pJ"},
+    {"energy.dram", "0pJ"},
+    {"energy.link", "0pJ"},
 });
 
 using KeySet = std::set<const Key*>;
@@ -42,8 +80,7 @@ using KeySet = std::set<const Key*>;
 /// Reads a profile file and the ones that it extends.
 class Loader {
  public:
-  Loader(const ProfileFolder& built_in, const Path& folder)
-      : built_in_(built_in), folder_(folder) {}
+  explicit Loader(const ProfileFolder& built_in) : built_in_(built_in) {}
 
   Profile load(const std::string& name_or_file) {
     for (const auto& [name, value] : kOptionalKeys) {
@@ -63,11 +100,7 @@ class Loader {
 
  private:
   Path locate(const std::string& name_or_file, const Path& relative_to) const {
-    Path file = relative_to / name_or_file;
-    if (file.has_extension() || name_or_file.find('/') != std::string::npos) return file;
-    file = folder_ / (lower_case(trimmed(name_or_file)) + ".yaml");
-    if (fs::exists(file)) return file;
-    fail("unknown GPU '{}'; give a .yaml file or one of {}", name_or_file, join(built_in_.names()));
+    return built_in_.locate(name_or_file, "GPU", relative_to);
   }
 
   void read(const Path& file, int depth) {
@@ -106,7 +139,6 @@ class Loader {
   }
 
   const ProfileFolder& built_in_;
-  const Path& folder_;
   Profile profile_;
   KeySet given_;
 };
@@ -120,16 +152,6 @@ std::string yaml_value(const Key& key, const Profile& profile) {
 
 }  // namespace
 
-std::vector<std::string> ProfileFolder::names() const {
-  if (!fs::is_directory(folder_)) fail("the profiles are missing from {}", folder_.string());
-  std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(folder_)) {
-    if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 Profile with_overrides(Profile profile, const std::vector<std::string>& overrides) {
   for (const std::string& setting : overrides) {
     const size_t equals = setting.find('=');
@@ -142,7 +164,7 @@ Profile with_overrides(Profile profile, const std::vector<std::string>& override
 
 Profile ProfileFolder::load(const std::string& name_or_file,
                             const std::vector<std::string>& overrides) const {
-  return with_overrides(Loader(*this, folder_).load(name_or_file), overrides);
+  return with_overrides(Loader(*this).load(name_or_file), overrides);
 }
 
 std::string to_yaml(const Profile& profile) {

@@ -3,24 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
 #include "config/profile.hpp"
+#include "config/yaml_folder.hpp"
 
 namespace warpsim::config {
 
 /// The folder of built-in profiles.
-class ProfileFolder {
+class ProfileFolder : public YamlFolder {
  public:
-  explicit ProfileFolder(Path folder) : folder_(std::move(folder)) {}
-
-  std::vector<std::string> names() const;
+  using YamlFolder::YamlFolder;
 
   /// Loads a built-in profile or a YAML file, with_overrides.
   Profile load(const std::string& name_or_file,
                const std::vector<std::string>& overrides = {}) const;
-
- private:
-  Path folder_;
 };
 
 /// Applies `KEY=VALUE` overrides, and checks the result.

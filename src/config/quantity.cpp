@@ -41,6 +41,11 @@ constexpr auto kSuffixes = std::to_array<Suffix>({
     {Unit::picoseconds, "ps", 1},
     {Unit::bytes_per_second, "GB/s", kKilo* kKilo* kKilo},
     {Unit::bytes_per_second, "MB/s", kKilo* kKilo},
+    {Unit::milliwatts, "W", kKilo},
+    {Unit::milliwatts, "mW", 1},
+    {Unit::femtojoules, "pJ", kKilo},
+    {Unit::femtojoules, "nJ", kKilo* kKilo},
+    {Unit::femtojoules, "fJ", 1},
 });
 
 std::string expectation(Unit unit) {
@@ -68,6 +73,15 @@ int64_t parse_quantity(std::string_view text, Unit unit) {
   fail("cannot read '{}': expected {}", text, expectation(unit));
 }
 
+double parse_number(const std::string& text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  if (result.ec != std::errc() || result.ptr != end)
+    fail("cannot read '{}': expected a number", text);
+  return value;
+}
+
 bool parse_flag(std::string_view text) {
   const std::string word = lower_case(trimmed(text));
   if (word == "true" || word == "yes" || word == "on") return true;
@@ -90,7 +104,8 @@ std::string format_quantity(int64_t value, Unit unit) {
 }
 
 std::string_view unit_name(Unit unit) {
-  constexpr std::array kNames{"count", "core cycles", "size", "frequency", "time", "bandwidth"};
+  constexpr std::array kNames{"count", "core cycles", "size",  "frequency",
+                              "time",  "bandwidth",   "power", "energy"};
   return kNames[static_cast<size_t>(unit)];
 }
 

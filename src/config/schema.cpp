@@ -10,6 +10,8 @@ constexpr int64_t kMHz = 1'000'000;
 constexpr int64_t kNs = 1000;
 constexpr int64_t kMs = 1'000'000 * kNs;
 constexpr int64_t kGBps = 1'000'000'000;
+constexpr int64_t kW = 1000;
+constexpr int64_t kUj = 1'000'000'000;
 
 }  // namespace
 
@@ -155,13 +157,56 @@ const std::vector<Key>& schema() {
     {KEY(launch.block_interval), "Between taking back, or replacing, two blocks; the first wave goes out eight times as fast", picoseconds, 0, 10000 * kNs},
     {KEY(launch.block_latency), "From a block's end to the start of the one that replaces it", cycles, 2, 100000},
     {KEY(launch.placement), "Block placement: most-room or round-robin"},
+    {KEY(launch.overlap), "The part of launch.latency that passes while the kernel before it in its stream still runs", cycles, 0, 10'000'000},
+    {KEY(launch.preemption), "Whether a kernel of higher priority interrupts running blocks, which needs Pascal or later"},
 
-    {KEY(pcie.bandwidth), "Sustained rate of copies to and from the host", bytes_per_second, kGBps / 100, 10000 * kGBps},
-    {KEY(pcie.latency), "Fixed cost of a copy or fill", picoseconds, 0, kMs},
-    {KEY(nvlink.links), "NVLinks between two GPUs; with none, peer copies cross PCIe", count, 0, 64},
+    {KEY(host.launch_time), "What launching a kernel or a graph takes on the host", picoseconds, 0, kMs},
+    {KEY(host.copy_time), "What queuing a copy, a fill or a prefetch takes on the host", picoseconds, 0, kMs},
+    {KEY(host.event_time), "What recording an event takes in its stream", picoseconds, 0, kMs},
+    {KEY(host.wait_time), "From the end of what the host waits for to its next call", picoseconds, 0, kMs},
+    {KEY(host.bandwidth), "What one CPU's memory gives to and takes from all its GPUs together", bytes_per_second, kGBps / 100, 10000 * kGBps},
+    {KEY(host.staging_bandwidth), "Rate at which the CPU copies pageable memory to or from a pinned buffer", bytes_per_second, kGBps / 100, 10000 * kGBps},
+    {KEY(host.page_size), "The host's pages", bytes, 4 * kKiB, 64 * kKiB},
+
+    {KEY(copy.host_latency), "What a copy to or from the host adds to pcie.latency", picoseconds, 0, kMs},
+    {KEY(copy.peer_latency), "What a direct copy between two GPUs adds to it", picoseconds, 0, kMs},
+    {KEY(copy.staged_latency), "What a copy between two GPUs by way of the host's memory adds to it", picoseconds, 0, kMs},
+
+    {KEY(pcie.bandwidth), "Sustained rate of copies from the host", bytes_per_second, kGBps / 100, 10000 * kGBps},
+    {KEY(pcie.write_percent), "The rate of copies to the host, in percent of that", count, 10, 1000},
+    {KEY(pcie.latency), "Fixed cost of any copy or fill", picoseconds, 0, kMs},
+    {KEY(pcie.link_latency), "One-way latency between a GPU and the host's memory", picoseconds, kNs, kMs},
+    {KEY(nvlink.links), "NVLinks of a GPU; with none, peers are reached over PCIe", count, 0, 64},
     {KEY(nvlink.bandwidth), "Raw rate of one link in one direction", bytes_per_second, kGBps / 100, 10000 * kGBps},
     {KEY(nvlink.latency), "One-way latency between two GPUs", picoseconds, kNs, kMs},
-    {KEY(nvlink.header_size), "Overhead that a link carries with each 128 bytes of data", bytes, 0, 1024},
+    {KEY(nvlink.header_size), "Overhead that a link carries with each 128 bytes of a copy", bytes, 0, 1024},
+    {KEY(nvlink.access_header_size), "The same with each request of a kernel, and with its answer", bytes, 0, 1024},
+
+    {KEY(paging.on_demand), "Whether managed memory migrates on page faults; otherwise all of it does at each launch"},
+    {KEY(paging.batch_size), "Page faults that the driver serves together", count, 1, 65536},
+    {KEY(paging.batch_latency), "Fixed cost of a batch", picoseconds, 0, 10 * kMs},
+    {KEY(paging.fault_time), "What each of its faults adds", picoseconds, 0, kMs},
+    {KEY(paging.page_time), "The driver's work on each page of the host's that migrates", picoseconds, 0, kMs},
+    {KEY(paging.host_fault_latency), "Fixed cost of a page fault of the host", picoseconds, 0, 10 * kMs},
+    {KEY(paging.prefetch_latency), "Fixed cost of cudaMemPrefetchAsync", picoseconds, 0, 10 * kMs},
+    {KEY(paging.prefetcher), "What a fault brings along: tree, whole-block or faults-only"},
+    {KEY(paging.threshold), "The tree prefetcher completes a subtree that has more than this percentage", count, 1, 100},
+
+    {KEY(power.idle), "Power of the board with nothing running", milliwatts, 0, 10000 * kW},
+    {KEY(power.active), "What is added while any kernel runs", milliwatts, 0, 10000 * kW},
+    {KEY(energy.sm_cycle), "Energy of a cycle in which an SM holds a block", femtojoules, 0, kUj},
+    {KEY(energy.instruction), "Energy of issuing a warp instruction", femtojoules, 0, kUj},
+    {KEY(energy.lane), "What each of its active lanes adds", femtojoules, 0, kUj},
+    {KEY(energy.fp32), "What an FP32 operation adds; a multiply-add is two", femtojoules, 0, kUj},
+    {KEY(energy.fp64), "The same in 64 bits", femtojoules, 0, kUj},
+    {KEY(energy.half), "The same in 16 bits", femtojoules, 0, kUj},
+    {KEY(energy.tensor), "The same on a Tensor Core", femtojoules, 0, kUj},
+    {KEY(energy.sfu), "Energy of a busy cycle of a special-function unit", femtojoules, 0, kUj},
+    {KEY(energy.shared), "Energy of a pass through the shared-memory banks", femtojoules, 0, kUj},
+    {KEY(energy.l1), "Energy of a sector in L1", femtojoules, 0, kUj},
+    {KEY(energy.l2), "Energy of a sector in L2, with its way there", femtojoules, 0, kUj},
+    {KEY(energy.dram), "Energy of a byte of DRAM traffic", femtojoules, 0, kUj},
+    {KEY(energy.link), "Energy of a byte that the GPU sends or receives over a link", femtojoules, 0, kUj},
   };
   // clang-format on
   return keys;

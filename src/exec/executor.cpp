@@ -8,11 +8,33 @@ namespace {
 constexpr size_t kCommandsAhead = 4;
 constexpr uint64_t kSlicesPerObservation = 256;
 
+/// Kernels of one GPU take turns only if some may wait for others, or for timing. Otherwise one
+/// after another is an order that the streams allow, and keeps little of their traces in memory.
+trace::Dependencies order_of(const trace::Batch& batch, const std::vector<Task>& tasks) {
+  trace::Dependencies order(batch);
+  if (std::ranges::any_of(tasks, [](const Task& task) { return task.polls || task.lockstep; }))
+    return order;
+  std::map<int, size_t> latest;
+  for (size_t index = 0; index < batch.size(); ++index) {
+    const trace::Command& command = batch[index];
+    for (const int device :
+         {command.device, command.transfer.from_device, command.transfer.to_device}) {
+      if (device == trace::kHost) continue;
+      const size_t before = std::exchange(latest.try_emplace(device, index).first->second, index);
+      if (before != index) order.add(before, index);
+    }
+  }
+  return order;
+}
+
 }  // namespace
 
 Executor::Executor(const trace::Batch& batch, std::vector<Task> tasks,
                    const trace::SegmentStore& store)
-    : tasks_(std::move(tasks)), store_(store), runs_(batch.size()), dependencies_(batch) {
+    : tasks_(std::move(tasks)),
+      store_(store),
+      runs_(batch.size()),
+      dependencies_(order_of(batch, tasks_)) {
   if (std::ranges::any_of(tasks_, &Task::polls)) signals_.emplace();
   any_lockstep_ = std::ranges::any_of(tasks_, &Task::lockstep);
 }
@@ -112,8 +134,8 @@ void Executor::fail_with_deadlock() const {
   std::string waits;
   for (const size_t command : running_) waits += "\n" + runs_[command]->describe_waits();
   fail(
-      "deadlock: no warp can go on. Kernels on one GPU run one after another, and a block starts "
-      "only when there is room for it.{}",
+      "deadlock: no warp can go on. Kernels of one stream run one after another, a block starts "
+      "only when there is room for it, and all that is queued is executed when the host waits.{}",
       waits);
 }
 

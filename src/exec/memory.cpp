@@ -1,16 +1,15 @@
 #include "exec/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/bits.hpp"
 
 namespace warpsim::exec {
 namespace {
 
-// Each GPU has a window of addresses, in a range that Linux leaves unused.
-constexpr uint64_t kDeviceBase = 0x2000'0000'0000;
-constexpr uint64_t kHostVisibleBase = 0x3000'0000'0000;
-constexpr uint64_t kWindowBytes = uint64_t{1} << 39;
+using Kind = Allocation::Kind;
+using trace::kWindowBytes;
 
 constexpr uint64_t kGranule = 512;
 /// A multiple of 4 KiB, so that buffers lie among the L2's slices as a card's would.
@@ -32,27 +31,52 @@ void* map_pages(uint64_t address, uint64_t size) {
   return data;
 }
 
-}  // namespace
-
-bool is_device_address(uint64_t address) {
-  return address >= kDeviceBase && address < kHostVisibleBase;
+/// Maps new pages at `address` for the program, and again for the simulator; see HostTouches.
+void* map_twice(uint64_t address, uint64_t size) {
+  const size_t bytes = mapped_bytes(size);
+  const int file = memfd_create("warpsim", MFD_CLOEXEC);
+  const auto map = [&](uint64_t at, int flags) {
+    return mmap(std::bit_cast<void*>(at), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file,
+                0);
+  };
+  void* data = ftruncate(file, static_cast<off_t>(bytes)) == 0 ? map(0, 0) : MAP_FAILED;
+  if (data != MAP_FAILED && map(address, MAP_FIXED_NOREPLACE) == MAP_FAILED)
+    munmap(std::exchange(data, MAP_FAILED), bytes);
+  close(file);
+  return data;
 }
 
-Memory::Memory(int devices, uint64_t bytes_per_device)
-    : capacity_(bytes_per_device), used_(devices) {}
+uint64_t alignment_of(Kind kind, uint64_t bytes) {
+  if (bytes >= kDevicePage) return kDevicePage;
+  return kind == Kind::device    ? kGranule
+         : kind == Kind::managed ? trace::kManagedPageBytes
+                                 : kHostPage;
+}
+
+}  // namespace
+
+Memory::Memory(int devices, uint64_t bytes_per_device, bool paged)
+    : capacity_(bytes_per_device), is_paged_(paged), used_(devices), fixed_(devices) {}
 
 Memory::~Memory() {
   while (!allocations_.empty()) release(allocations_.begin()->first);
 }
 
-const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
-                                   Allocation::Kind kind, void* registered) {
-  const bool on_device = kind == Allocation::Kind::device;
-  if (bytes > (on_device ? capacity_ - used_[device] : kWindowBytes)) return nullptr;
+bool Memory::takes_room(Kind kind) const {
+  return kind == Kind::device || (kind == Kind::managed && !is_paged_);
+}
+
+const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name, Kind kind,
+                                   void* registered) {
+  const bool on_device = kind == Kind::device;
+  const bool is_managed = kind == Kind::managed;
+  if (bytes > (takes_room(kind) ? capacity_ - used_[device] : kWindowBytes)) return nullptr;
 
   // First fit, with a gap after each allocation so that an overrun lands in none.
-  const uint64_t window = on_device ? kDeviceBase + device * kWindowBytes : kHostVisibleBase;
-  const uint64_t alignment = bytes >= kDevicePage ? kDevicePage : on_device ? kGranule : kHostPage;
+  const uint64_t window = on_device    ? trace::kDeviceBase + device * kWindowBytes
+                          : is_managed ? trace::kManagedBase
+                                       : trace::kPinnedBase;
+  const uint64_t alignment = alignment_of(kind, bytes);
   const auto extent = [&](uint64_t size) { return (on_device ? size : mapped_bytes(size)) + kGap; };
   uint64_t address = round_up(window + kGap, alignment);
   for (auto next = allocations_.lower_bound(window);
@@ -61,9 +85,13 @@ const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
   }
   if (address + extent(bytes) > window + kWindowBytes) return nullptr;
 
-  void* data = registered != nullptr ? registered : map_pages(on_device ? 0 : address, bytes);
+  void* data = registered != nullptr     ? registered
+               : is_shown_ && is_managed ? map_twice(address, bytes)
+                                         : map_pages(is_shown_ && !on_device ? address : 0, bytes);
   if (data == MAP_FAILED) return nullptr;
-  if (on_device) used_[device] += bytes;
+  if (takes_room(kind)) used_[device] += bytes;
+  if (on_device) fixed_[device] += bytes;
+  if (is_managed) changes_.push_back({address, bytes, true});
   return &(allocations_[address] = {address, bytes, static_cast<std::byte*>(data), device, kind,
                                     std::move(name)});
 }
@@ -72,11 +100,26 @@ bool Memory::release(uint64_t address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
-  if (allocation.kind != Allocation::Kind::registered)
-    munmap(allocation.data, mapped_bytes(allocation.size));
-  if (allocation.kind == Allocation::Kind::device) used_[allocation.device] -= allocation.size;
+  if (allocation.kind != Kind::registered) munmap(allocation.data, mapped_bytes(allocation.size));
+  if (allocation.kind == Kind::managed) {
+    if (is_shown_) munmap(std::bit_cast<void*>(address), mapped_bytes(allocation.size));
+    changes_.push_back({address, allocation.size, false});
+  }
+  if (takes_room(allocation.kind)) used_[allocation.device] -= allocation.size;
+  if (allocation.kind == Kind::device) fixed_[allocation.device] -= allocation.size;
   allocations_.erase(found);
   return true;
+}
+
+const Allocation* Memory::mapping_of(const void* pointer) const {
+  const auto address = std::bit_cast<uint64_t>(pointer);
+  if (const Allocation* own = find(address)) return own->kind != Kind::device ? own : nullptr;
+  for (auto entry = allocations_.lower_bound(trace::kPinnedBase);
+       entry != allocations_.end() && entry->first < trace::kManagedBase; ++entry) {
+    if (address - std::bit_cast<uint64_t>(entry->second.data) < entry->second.size)
+      return &entry->second;
+  }
+  return nullptr;
 }
 
 const Allocation* Memory::find(uint64_t address) const {
@@ -106,7 +149,7 @@ bool Memory::set_peer_access(int device, int peer, bool enabled) {
 
 bool Memory::can_reach(int device, const Allocation& allocation) const {
   return allocation.kind != Allocation::Kind::device || allocation.device == device ||
-         peers_.contains({device, allocation.device});
+         has_peer_access(device, allocation.device);
 }
 
 }  // namespace warpsim::exec

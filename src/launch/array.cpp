@@ -7,6 +7,7 @@
 #include "base/bits.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "config/quantity.hpp"
 #include "exec/small_float.hpp"
 
 namespace warpsim::launch {
@@ -44,15 +45,6 @@ Type parse_element_type(const std::string& name) {
   fail("unknown type '{}'; choose from {}", name, join(known));
 }
 
-double parse_number(const std::string& text) {
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
-  if (result.ec != std::errc() || result.ptr != end)
-    fail("cannot read '{}': expected a number", text);
-  return value;
-}
-
 uint64_t parse_element(const std::string& text, Type type) {
   const std::string clean = lower_case(text);
   const bool negative = clean.starts_with('-');
@@ -63,7 +55,7 @@ uint64_t parse_element(const std::string& text, Type type) {
       (type == Type::b32 || type == Type::b64)) {
     type = type == Type::b32 ? Type::f32 : Type::f64;
   }
-  if (ptx::is_float(type)) return float_bits(parse_number(clean), type);
+  if (ptx::is_float(type)) return float_bits(config::parse_number(clean), type);
 
   uint64_t magnitude = 0;
   digits.remove_prefix(hexadecimal ? 2 : 0);

@@ -13,7 +13,6 @@ ptx::Type parse_element_type(const std::string& name);
 /// The bits of `text` as a value of `type`. An untyped one, such as b32, takes a number with a
 /// point or an exponent as floating-point.
 uint64_t parse_element(const std::string& text, ptx::Type type);
-double parse_number(const std::string& text);
 
 /// Numbers of one type, in memory that belongs to someone else.
 struct Array {

@@ -8,6 +8,8 @@
 namespace warpsim::launch {
 namespace {
 
+using Kind = exec::Allocation::Kind;
+
 constexpr int64_t kMostBytes = int64_t{1} << 40;
 
 /// The standard fixes this generator's output but not its distributions', so those are not used.
@@ -66,10 +68,45 @@ uint64_t element_count(const Fields& fields, ptx::Type type) {
   return bytes / ptx::bytes_of(type);
 }
 
+Kind read_kind(const std::string& text) {
+  const std::string word = lower_case(trimmed(text));
+  if (word == "device") return Kind::device;
+  if (word == "pinned") return Kind::pinned;
+  if (word != "managed")
+    fail("unknown kind of memory '{}'; choose from device, pinned, managed", text);
+  return Kind::managed;
+}
+
 }  // namespace
 
+int read_place(const Yaml& value, const sim::Session& session) {
+  if (lower_case(trimmed(value.text())) == "host") return trace::kHost;
+  return static_cast<int>(read_quantity(value, 0, session.options().gpus - 1));
+}
+
+void Buffers::advise(const Buffer& buffer, const Yaml& description) {
+  using enum trace::Advice;
+  if (!trace::is_managed_address(buffer.address))
+    fail("{}: only managed memory takes advice", description.place());
+  const Fields fields(description, "read_mostly preferred accessed_by");
+  const auto give = [&](trace::Advice advice, int place) {
+    if (place != trace::kHost && !session_.options().profile.paging.on_demand)
+      fail("{}: {} cannot page on demand, so advice cannot name it", fields.place(),
+           session_.options().profile.name);
+    session_.advise(buffer.address, buffer.array.bytes(), advice, place);
+  };
+  if (const Yaml* flag = fields.find("read_mostly");
+      flag != nullptr && flag->read(config::parse_flag))
+    give(read_mostly, trace::kHost);
+  if (const Yaml* place = fields.find("preferred"))
+    give(preferred_location, read_place(*place, session_));
+  if (const Yaml* places = fields.find("accessed_by")) {
+    for (const Yaml& place : places->items()) give(accessed_by, read_place(place, session_));
+  }
+}
+
 const exec::Allocation& Buffers::allocate(const std::string& name, const Fields& fields, int device,
-                                          uint64_t bytes) {
+                                          Kind kind, uint64_t bytes) {
   if (const Yaml* symbol = fields.find("symbol")) {
     const exec::Allocation* variable = session_.loader().variable(module_, device, symbol->text());
     if (variable == nullptr)
@@ -79,7 +116,7 @@ const exec::Allocation& Buffers::allocate(const std::string& name, const Fields&
     return *variable;
   }
   const exec::Allocation* allocation =
-      session_.memory().allocate(device, bytes, fmt::format("the buffer '{}'", name));
+      session_.memory().allocate(device, bytes, fmt::format("the buffer '{}'", name), kind);
   if (allocation == nullptr) {
     fail("{}: '{}' needs {}, more than is left of {}'s {}", fields.place(), name,
          readable_bytes(bytes), session_.options().profile.name,
@@ -89,7 +126,8 @@ const exec::Allocation& Buffers::allocate(const std::string& name, const Fields&
 }
 
 void Buffers::add(const std::string& name, const Yaml& description) {
-  const Fields fields(description, "type count size fill random sequence file symbol gpu");
+  const Fields fields(description,
+                      "type count size fill random sequence file symbol gpu memory advise");
   const std::string source = fields.one_of("fill random sequence file");
   std::optional<NpyFile> file;
   if (source == "file")
@@ -104,21 +142,28 @@ void Buffers::add(const std::string& name, const Yaml& description) {
     fail("{}: the file holds {} values of {}", fields.place(), file->array.count,
          ptx::name_of(file->array.type));
   }
-  const auto device = static_cast<int>(fields.quantity("gpu", 0, 0, sim::kMaxGpus - 1));
+  const auto device = static_cast<int>(fields.quantity("gpu", 0, 0, config::kMaxGpus - 1));
   if (device >= session_.options().gpus)
     fail("{}: there is no GPU {}; add 'gpus: {}'", fields.place(), device, device + 1);
-  const exec::Allocation& allocation = allocate(name, fields, device, array.bytes());
+  const Kind kind = fields.one_of("symbol memory") == "memory"
+                        ? fields.require("memory").read(read_kind)
+                        : Kind::device;
+  const exec::Allocation& allocation = allocate(name, fields, device, kind, array.bytes());
   array.data = allocation.data;
-  buffers_[name] = {array, allocation.address, device};
+  const Buffer& buffer =
+      buffers_[name] = {array, allocation.address, kind == Kind::pinned ? trace::kHost : device};
+  if (const Yaml* advice = fields.find("advise")) advise(buffer, *advice);
 
   if (source.empty()) return;
   if (file) std::memcpy(array.data, file->array.data, array.bytes());
   if (source == "fill") fill_with_values(array, fields.require(source));
   if (source == "random") fill_randomly(array, fields.require(source));
   if (source == "sequence") fill_with_sequence(array, fields.require(source));
+  if (allocation.kind == Kind::managed) session_.touch(allocation.address, array.bytes(), true);
+  if (allocation.kind != Kind::device) return;
   // A program would copy these values from the host, which leaves them in the L2.
-  session_.copy(device, {.to_device = device, .to = allocation.address, .bytes = array.bytes()},
-                [] {});
+  session_.copy(session_.default_stream(device),
+                {.to_device = device, .to = allocation.address, .bytes = array.bytes()}, [] {});
 }
 
 const Buffer* Buffers::find(const std::string& name) const {

@@ -1,16 +1,22 @@
 #pragma once
 
+#include "config/fields.hpp"
 #include "launch/array.hpp"
-#include "launch/fields.hpp"
 #include "sim/session.hpp"
 
 namespace warpsim::launch {
 
+using config::Fields;
+using config::Yaml;
+
 struct Buffer {
   Array array;
   uint64_t address;
-  int device;
+  int device;  ///< trace::kHost if it is pinned.
 };
+
+/// A GPU's number, or `host`.
+int read_place(const Yaml& value, const sim::Session& session);
 
 /// The `buffers` of a launch file, allocated and filled.
 class Buffers {
@@ -26,7 +32,9 @@ class Buffers {
 
  private:
   const exec::Allocation& allocate(const std::string& name, const Fields& fields, int device,
-                                   uint64_t bytes);
+                                   exec::Allocation::Kind kind, uint64_t bytes);
+
+  void advise(const Buffer& buffer, const Yaml& description);
 
   sim::Session& session_;
   uint32_t module_;

@@ -10,6 +10,7 @@ namespace warpsim::launch {
 namespace {
 
 constexpr int64_t kMostRepeats = 10'000'000;
+constexpr int64_t kMostStreams = 1024;
 
 Dim3 read_extent(const Yaml& value) {
   const std::vector<Yaml> items = value.items();
@@ -26,11 +27,15 @@ class Steps {
       : session_(session), buffers_(buffers), module_(module) {}
 
   /// Checks one entry, and returns what queues it, which says whether it got to the end.
-  std::function<bool()> read(const Yaml& entry) const {
-    const Fields fields(entry, "kernel grid block shared args repeat gpu cooperative copy to");
+  std::function<bool()> read(const Yaml& entry) {
+    const Fields fields(
+        entry,
+        "kernel grid block shared args repeat gpu cooperative stream priority copy prefetch to");
     const int64_t repeats = fields.quantity("repeat", 1, 1, kMostRepeats);
-    std::function<void()> once =
-        fields.one_of("kernel copy") == "copy" ? read_copy(entry) : read_launch(entry);
+    const std::string kind = fields.one_of("kernel copy prefetch");
+    std::function<void()> once = kind == "copy"       ? read_copy(entry)
+                                 : kind == "prefetch" ? read_prefetch(entry)
+                                                      : read_launch(entry);
     return [&session = session_, repeats, once = std::move(once)] {
       int64_t done = 0;
       for (; done < repeats && !session.should_stop(); ++done) once();
@@ -43,21 +48,47 @@ class Steps {
     return *name.read([&](const std::string& text) { return &buffers_.get(text); });
   }
 
-  std::function<void()> read_copy(const Yaml& entry) const {
-    const Fields fields(entry, "copy to repeat");
+  /// The entry's stream, on its `gpu` or else on `device`.
+  sim::Stream& read_stream(const Fields& fields, int device) {
+    device = static_cast<int>(
+        fields.quantity("gpu", std::max(device, 0), 0, session_.options().gpus - 1));
+    const auto id = static_cast<int>(fields.quantity("stream", 0, 0, kMostStreams));
+    if (id == 0) return session_.default_stream(device);
+    return streams_.try_emplace({device, id}, sim::Stream{device, id}).first->second;
+  }
+
+  std::function<void()> read_copy(const Yaml& entry) {
+    const Fields fields(entry, "copy to repeat gpu stream");
     const Buffer& from = buffer(fields.require("copy"));
     const Buffer& to = buffer(fields.require("to"));
     const uint64_t bytes = from.array.bytes();
     if (to.array.bytes() < bytes)
       fail("{}: {} bytes do not fit in a buffer of {}", fields.place(), bytes, to.array.bytes());
-    return [&session = session_, &from, &to, bytes] {
-      session.copy(from.device, {from.device, to.device, from.address, to.address, bytes},
+    sim::Stream& stream =
+        read_stream(fields, from.device != trace::kHost ? from.device : to.device);
+    return [&session = session_, &stream, &from, &to, bytes] {
+      session.copy(stream, {from.device, to.device, from.address, to.address, bytes},
                    [&from, &to, bytes] { std::memmove(to.array.data, from.array.data, bytes); });
     };
   }
 
-  std::function<void()> read_launch(const Yaml& entry) const {
-    const Fields fields(entry, "kernel grid block shared args repeat gpu cooperative");
+  std::function<void()> read_prefetch(const Yaml& entry) {
+    const Fields fields(entry, "prefetch to repeat gpu stream");
+    const Buffer& managed = buffer(fields.require("prefetch"));
+    if (!trace::is_managed_address(managed.address))
+      fail("{}: only a buffer with 'memory: managed' can be prefetched", fields.place());
+    if (!session_.options().profile.paging.on_demand)
+      fail("{}: {} cannot page on demand, and so cannot prefetch", fields.place(),
+           session_.options().profile.name);
+    const int place = read_place(fields.require("to"), session_);
+    return [&session = session_, &stream = read_stream(fields, place), &managed, place] {
+      session.prefetch(stream, managed.address, managed.array.bytes(), place);
+    };
+  }
+
+  std::function<void()> read_launch(const Yaml& entry) {
+    const Fields fields(entry,
+                        "kernel grid block shared args repeat gpu cooperative stream priority");
     const ptx::Function& function = *fields.require("kernel").read([&](const std::string& name) {
       return &session_.catalog().module(module_).find_kernel(name);
     });
@@ -65,15 +96,17 @@ class Steps {
         module_, std::string(function.name), read_extent(fields.require("grid")),
         read_extent(fields.require("block")),
         static_cast<uint64_t>(fields.quantity("shared", 0, 0, INT32_MAX, config::Unit::bytes))};
-    const auto device = static_cast<int>(fields.quantity("gpu", 0, 0, session_.options().gpus - 1));
+    const auto priority =
+        static_cast<int>(fields.quantity("priority", 0, sim::kHighestPriority, 0));
     const Yaml* cooperative = fields.find("cooperative");
     const bool is_cooperative = cooperative != nullptr && cooperative->read(config::parse_flag);
 
     sim::CatalogEntry& kernel = session_.catalog().kernel(module_, launch.kernel);
     with_context(fields.place(), [&] { kernel.check(launch, is_cooperative); });
-    return [&session = session_, device, launch, is_cooperative,
+    return [&session = session_, &stream = read_stream(fields, 0), priority, launch, is_cooperative,
             parameters = read_arguments(fields, function)] {
-      session.launch(device, launch, parameters, is_cooperative);
+      stream.priority = priority;
+      session.launch(stream, launch, parameters, is_cooperative);
     };
   }
 
@@ -142,6 +175,7 @@ class Steps {
   sim::Session& session_;
   const Buffers& buffers_;
   uint32_t module_;
+  std::map<std::pair<int, int>, sim::Stream> streams_;  ///< By GPU and number.
 };
 
 }  // namespace
@@ -150,8 +184,12 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   const Fields file(Yaml::parse(read_file(path), path), "ptx gpus buffers launches outputs");
   const Path folder = path.parent_path();
   options.gpus =
-      std::max<int>(options.gpus, static_cast<int>(file.quantity("gpus", 1, 1, sim::kMaxGpus)));
+      std::max<int>(options.gpus, static_cast<int>(file.quantity("gpus", 1, 1, config::kMaxGpus)));
   sim::Session session(std::move(options));
+  for (int device = 0; device < session.options().gpus; ++device) {
+    for (int peer = 0; peer < session.options().gpus; ++peer)
+      session.memory().set_peer_access(device, peer, session.network().connects(device, peer));
+  }
 
   const Path ptx = (folder / file.require("ptx").text()).lexically_normal();
   const uint32_t module = session.catalog().add(
@@ -162,8 +200,8 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   Buffers buffers(session, module, folder);
   for (const auto& [name, description] : section("buffers")) buffers.add(name, description);
   std::vector<std::function<bool()>> steps;
-  for (const Yaml& entry : file.require("launches").items())
-    steps.push_back(Steps(session, buffers, module).read(entry));
+  Steps reader(session, buffers, module);
+  for (const Yaml& entry : file.require("launches").items()) steps.push_back(reader.read(entry));
   std::vector<Output> outputs;
   for (const Yaml::Entry& entry : section("outputs")) {
     const Buffer* buffer =
@@ -176,6 +214,11 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   Outcome outcome;
   if (complete) {
     for (const Output& output : outputs) output.deliver(saves, outcome.printed);
+    for (const Yaml::Entry& entry : section("outputs")) {
+      const Buffer& read = buffers.get(entry.first);
+      if (trace::is_managed_address(read.address))
+        session.touch(read.address, read.array.bytes(), false);
+    }
   } else if (!outputs.empty()) {
     session.note(
         "The outputs were neither checked nor saved, since --stop-after cut the run short.");

@@ -5,6 +5,7 @@
 #include "base/bits.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "config/quantity.hpp"
 #include "launch/array.hpp"
 
 namespace warpsim::launch {
@@ -46,7 +47,7 @@ NpyFile::NpyFile(const Path& path) : contents(read_file(path)) {
              reinterpret_cast<std::byte*>(contents.data() + start), 1};
     double count = 1;
     for (const std::string& extent : split(field(header, "'shape'", '(', ')'), ","))
-      count *= parse_number(extent);
+      count *= config::parse_number(extent);
     if (count * ptx::bytes_of(array.type) != static_cast<double>(contents.size() - start))
       fail("its size does not match its shape");
     array.count = static_cast<uint64_t>(count);

@@ -7,6 +7,7 @@
 #include "report/report.hpp"
 #include "report/sections.hpp"
 #include "report/study.hpp"
+#include "stats/energy.hpp"
 #include "stats/metrics.hpp"
 
 namespace warpsim::report {
@@ -62,6 +63,42 @@ Json kernel_entry(const stats::KernelResult& kernel, const config::Profile& prof
     entry["utilisation"][std::string(unit.key)] = rounded(unit.share);
   for (const stats::CounterInfo& info : stats::kCounters)
     entry["counters"][std::string(info.name)] = count[info.counter];
+  const stats::Energy energy(kernel, profile);
+  entry["stream"] = kernel.stream;
+  entry["shared_gpu"] = kernel.shared_gpu;
+  entry["power_w"] = rounded(energy.watts());
+  entry["energy_uj"] = rounded(energy.joules * 1e6);
+  return entry;
+}
+
+Json copy_entries(const std::vector<stats::CopyResult>& copies, const config::Profile& profile) {
+  Json entries = Json::array();
+  for (const stats::CopyResult& copy : copies) {
+    entries.push_back({{"from_device", copy.from_device},
+                       {"to_device", copy.to_device},
+                       {"bytes", copy.bytes},
+                       {"start_us", rounded(stats::microseconds(copy.start_cycle, profile))},
+                       {"time_us", rounded(stats::microseconds(copy.cycles, profile))},
+                       {"route", copy.route}});
+  }
+  return entries;
+}
+
+Json device_entry(const stats::DeviceResult& device, int64_t cycles,
+                  const config::Profile& profile) {
+  const stats::DeviceMetrics metrics(device, cycles, profile);
+  const stats::Energy energy(device, cycles, profile);
+  Json entry{{"peak_memory_bytes", device.peak_memory},
+             {"gpu_util", rounded(metrics.gpu_util)},
+             {"power_w", rounded(energy.watts())},
+             {"energy_uj", rounded(energy.joules * 1e6)},
+             {"utilisation",
+              {{"sms", rounded(metrics.sms)},
+               {"issue", rounded(metrics.issue)},
+               {"dram", rounded(metrics.dram)}}},
+             {"link_bytes", device.link_bytes}};
+  for (const stats::CounterInfo& info : stats::kCounters)
+    entry["counters"][std::string(info.name)] = device.counters[info.counter];
   return entry;
 }
 
@@ -101,22 +138,30 @@ std::string line(std::vector<std::string> cells) {
 }  // namespace
 
 std::string json(const stats::Results& results, const config::Profile& profile) {
-  Json root{
-      {"schema", kSchema},      {"gpu", profile.name},
-      {"timed", results.timed}, {"time_us", rounded(stats::microseconds(results.cycles, profile))},
-      {"notes", results.notes}, {"kernels", Json::array()},
-      {"copies", Json::array()}};
+  Json root{{"schema", kSchema},
+            {"gpu", profile.name},
+            {"timed", results.timed},
+            {"time_us", rounded(stats::microseconds(results.cycles, profile))},
+            {"notes", results.notes},
+            {"kernels", Json::array()},
+            {"copies", copy_entries(results.copies, profile)},
+            {"host_copies", copy_entries(results.host_copies, profile)},
+            {"system", results.system},
+            {"devices", Json::array()},
+            {"links", Json::array()}};
   for (const stats::KernelResult& kernel : results.kernels) {
     Json& entry = root["kernels"].emplace_back(kernel_entry(kernel, profile, results.timed));
     if (!kernel.counters.of_policies.empty())
       entry["policy_counters"] = kernel.counters.of_policies;
   }
-  for (const stats::CopyResult& copy : results.copies) {
-    root["copies"].push_back({{"from_device", copy.from_device},
-                              {"to_device", copy.to_device},
-                              {"bytes", copy.bytes},
-                              {"start_us", rounded(stats::microseconds(copy.start_cycle, profile))},
-                              {"time_us", rounded(stats::microseconds(copy.cycles, profile))}});
+  for (const stats::DeviceResult& device : results.devices)
+    root["devices"].push_back(device_entry(device, results.cycles, profile));
+  for (const stats::LinkResult& link : results.links) {
+    root["links"].push_back({{"from", link.from},
+                             {"to", link.to},
+                             {"kind", link.kind},
+                             {"bytes", link.bytes},
+                             {"busy", rounded(stats::ratio(link.busy_cycles, results.cycles))}});
   }
   for (const config::Key& key : config::schema()) {
     const bool describes =

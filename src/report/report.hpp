@@ -17,6 +17,9 @@ std::string csv(const stats::Results& results, const config::Profile& profile);
 std::string page(const stats::Results& results, const config::Profile& profile,
                  const std::string& title);
 
+/// For Perfetto.
+std::string timeline(const stats::Results& results, const config::Profile& profile);
+
 /// What changed between two files that json() wrote.
 std::string comparison(const Path& first, const Path& second);
 

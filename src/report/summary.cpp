@@ -6,7 +6,9 @@
 #include "report/report.hpp"
 #include "report/sections.hpp"
 #include "report/source_lines.hpp"
+#include "report/system_summary.hpp"
 #include "report/wording.hpp"
+#include "stats/energy.hpp"
 #include "stats/metrics.hpp"
 
 namespace warpsim::report {
@@ -15,8 +17,6 @@ namespace {
 using enum stats::Counter;
 using stats::KernelResult;
 using stats::ratio;
-
-constexpr size_t kMostCopies = 4;
 
 std::string row(std::string_view label, const std::string& text) {
   return fmt::format("  {:<12}{}\n", label, text);
@@ -80,6 +80,22 @@ std::string memory_rows(const Section& section, const stats::Metrics& metrics,
                                  profile.peak_dram_bandwidth() / 1e9));
 }
 
+std::string system_rows(const KernelResult& kernel, const config::Profile& profile) {
+  const stats::Counters& count = kernel.counters;
+  std::string text;
+  if (count[peer_bytes] + count[host_bytes] > 0) {
+    text += row("Links",
+                fmt::format("{} to and from peers, {} to and from the host",
+                            readable_bytes(count[peer_bytes]), readable_bytes(count[host_bytes])));
+  }
+  if (count[page_faults] > 0) text += row("Paging", paging_text(count));
+  if (count[preemptions] > 0)
+    text += row("Preemption", counted(count[preemptions], "save") + " of an SM's state");
+  if (const stats::Energy energy(kernel, profile); energy.joules > 0)
+    text += row("Power", fmt::format("{:.0f} W, {:.3g} mJ", energy.watts(), energy.joules * 1e3));
+  return text;
+}
+
 std::string policy_row(const stats::Counters& counters) {
   std::vector<std::string> counts;
   for (const auto& [name, count] : counters.of_policies)
@@ -113,38 +129,21 @@ std::string timed_rows(const Section& section, const config::Profile& profile) {
                          grouped(kernel.counters[ptx_warp_instructions]), metrics.ipc,
                          metrics.active_lanes)) +
          occupancy_rows(kernel, metrics) + activity_rows(kernel, metrics) +
-         memory_rows(section, metrics, profile) + policy_row(kernel.counters) +
+         memory_rows(section, metrics, profile) + system_rows(kernel, profile) +
+         policy_row(kernel.counters) +
          row("Bottleneck", stats::bottleneck(kernel, metrics, profile));
-}
-
-std::string copy_rows(const std::vector<stats::CopyResult>& copies,
-                      const config::Profile& profile) {
-  std::string text = copies.empty() ? "" : "\n";
-  for (size_t i = 0; i < std::min(copies.size(), kMostCopies); ++i) {
-    const stats::CopyResult& copy = copies[i];
-    const double time_us = stats::microseconds(copy.cycles, profile);
-    const std::string route =
-        copy.from_device == copy.to_device
-            ? fmt::format("within GPU {}", copy.to_device)
-            : fmt::format("from GPU {} to GPU {} over {}", copy.from_device, copy.to_device,
-                          profile.nvlink.links > 0 ? "NVLink" : "PCIe");
-    text += fmt::format("Copy of {} {}: {:.2f} us, {:.1f} GB/s\n", readable_bytes(copy.bytes),
-                        route, time_us, static_cast<double>(copy.bytes) / time_us / 1e3);
-  }
-  if (copies.size() > kMostCopies)
-    text += fmt::format("--json has the other {} copies.\n", copies.size() - kMostCopies);
-  return text;
 }
 
 }  // namespace
 
 std::string summary(const stats::Results& results, const config::Profile& profile) {
-  std::string text =
-      fmt::format("\nwarpsim on {}: {}, {}\n", profile.name,
-                  counted(std::ssize(results.kernels), "launch", "es"),
-                  results.timed ? fmt::format("{:.2f} us in all, copies included",
-                                              stats::microseconds(results.cycles, profile))
-                                : "executed without timing");
+  std::string text = fmt::format(
+      "\nwarpsim on {}: {}, {}\n",
+      results.system.empty() ? profile.name : fmt::format("{} in {}", profile.name, results.system),
+      counted(std::ssize(results.kernels), "launch", "es"),
+      results.timed ? fmt::format("{:.2f} us in all, copies included",
+                                  stats::microseconds(results.cycles, profile))
+                    : "executed without timing");
   const Sections sections(results);
   for (const Section& section : sections.shown) {
     text += fmt::format("\n{}  ({})\n", section.name(), section.subtitle());
@@ -154,7 +153,7 @@ std::string summary(const stats::Results& results, const config::Profile& profil
   }
   if (sections.left_out > 0)
     text += fmt::format("\n--json and --csv have the {} shorter kernels.\n", sections.left_out);
-  text += copy_rows(results.copies, profile);
+  text += system_summary(results, profile);
   if (!results.notes.empty()) text += "\n";
   for (const std::string& note : results.notes) text += fmt::format("Note: {}\n", note);
   return text;

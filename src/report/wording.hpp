@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/text.hpp"
 #include "stats/counters.hpp"
 
 namespace warpsim::report {
@@ -23,6 +24,14 @@ inline std::string counted(int64_t number, std::string_view noun, std::string_vi
 
 inline std::string shortened(const std::string& text, size_t longest) {
   return fmt::format("{:.{}}{}", text, longest, text.size() > longest ? "..." : "");
+}
+
+inline std::string paging_text(const stats::Counters& count) {
+  using enum stats::Counter;
+  return fmt::format(
+      "{} in {}; {} in, {} out, {} evicted", counted(count[page_faults], "fault"),
+      counted(count[fault_batches], "batch", "es"), readable_bytes(count[migrated_in_bytes]),
+      readable_bytes(count[migrated_out_bytes]), readable_bytes(count[evicted_bytes]));
 }
 
 /// "short latency" for stall_short_latency.

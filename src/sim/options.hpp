@@ -5,18 +5,18 @@
 #include <limits>
 #include <string>
 
-#include "config/profile.hpp"
+#include "config/topology.hpp"
 #include "stats/results.hpp"
 
 namespace warpsim::sim {
 
-constexpr int kMaxGpus = 16;
 constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
 
 /// How to run, whatever the input is.
 struct Options {
   config::Profile profile;
   int gpus = 1;
+  config::Topology topology;
   int threads = 1;
   /// Executes without timing.
   bool functional = false;
@@ -26,7 +26,7 @@ struct Options {
   /// Libraries of policies. They are already loaded in the process that made these options.
   std::vector<std::string> plugins;
   /// Further details, which take time to collect.
-  bool records_curves = false, records_charts = false;
+  bool records_curves = false, records_charts = false, records_timeline = false;
 
   /// Only launches whose name matches and whose number, from 1, is in range are timed.
   std::string kernel_pattern;

@@ -29,7 +29,8 @@ std::vector<std::string> changed_observations(const trace::Observations& observe
 
 stats::Results replay(const trace::TraceReader& reader, Options options) {
   const trace::Manifest& manifest = reader.manifest();
-  if (manifest.gpus < 1 || manifest.gpus > kMaxGpus) fail("the trace names {} GPUs", manifest.gpus);
+  if (manifest.gpus < 1 || manifest.gpus > config::kMaxGpus)
+    fail("the trace names {} GPUs", manifest.gpus);
   options.gpus = manifest.gpus;
   Catalog catalog(options.profile);
   for (const trace::ModuleText& module : manifest.modules) catalog.add(module);
@@ -44,11 +45,16 @@ stats::Results replay(const trace::TraceReader& reader, Options options) {
                     "differently here.",
                     manifest.gpu, join(changes)));
   }
+  if (manifest.system != options.topology.name && !manifest.system.empty())
+    results.notes.push_back(
+        fmt::format("the trace was recorded with --system {}.", manifest.system));
   Timer timer(options, catalog, results);
   for (size_t index = 0; index < manifest.batches.size(); ++index) {
     trace::Batch batch = manifest.batches[index];
     keep_launches(batch, options.stop_after);
-    timer.run(batch, *reader.open_batch(index));
+    const bool is_cut = batch.size() < manifest.batches[index].size();
+    timer.run(std::move(batch), reader.open_batch(index));
+    if (is_cut) break;
   }
   timer.finish();
   return results;

@@ -25,6 +25,10 @@ void from_json(const Json& json, Profile& profile) {
     schema()[i].set(profile, json.at(i).get<std::string>());
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Topology::Link, from, to, is_nvlink, generation, count,
+                                   bandwidth, latency)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Topology, name, gpus, links)
+
 }  // namespace warpsim::config
 
 namespace warpsim::stats {
@@ -42,8 +46,14 @@ void from_json(const Json& json, Counters& counters) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelResult, launch, name, symbol, device, grid, block,
                                    shared_bytes, registers, registers_estimated, blocks_per_sm,
                                    occupancy_limit, l1_bytes, l2_bytes, start_cycle, cycles,
-                                   counters, details)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyResult, from_device, to_device, bytes, start_cycle, cycles)
+                                   counters, details, stream, shared_gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CopyResult, from_device, to_device, bytes, start_cycle, cycles,
+                                   route)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceResult, peak_memory, kernel_cycles, link_bytes, counters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkResult::Burst, start_cycle, end_cycle, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkResult, from, to, kind, bytes, busy_cycles, bursts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, device, track, name, start_cycle, end_cycle, figures,
+                                   queued_cycles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpCounters, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxLine, number, source_file, source_line, counters, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MissCurve, sectors, misses_below)
@@ -66,16 +76,18 @@ void from_json(const Json& json, std::vector<WarpSpan>& spans) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Charts, launch, activity, spans)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelDetails, ptx_file, lines, curves, charts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, timed, cycles, kernels, copies, details, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, timed, cycles, kernels, copies, host_copies, system,
+                                   devices, links, spans, details, notes)
 
 }  // namespace warpsim::stats
 
 namespace warpsim::sim {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, profile, gpus, threads, functional, trace_file,
-                                   flush_caches, plugins, records_curves, records_charts,
-                                   kernel_pattern, first_launch, last_launch, stop_after, window,
-                                   trace_memory_bytes, shows_progress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, profile, gpus, topology, threads, functional,
+                                   trace_file, flush_caches, plugins, records_curves,
+                                   records_charts, records_timeline, kernel_pattern, first_launch,
+                                   last_launch, stop_after, window, trace_memory_bytes,
+                                   shows_progress)
 
 namespace {
 

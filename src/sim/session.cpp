@@ -3,18 +3,14 @@
 #include <cstring>
 
 #include "config/schema.hpp"
-#include "exec/executor.hpp"
+#include "sim/batcher.hpp"
 #include "sim/replay.hpp"
-#include "sim/timer.hpp"
 
 namespace warpsim::sim {
 namespace {
 
 using trace::Command;
 
-/// A queue this long is run without waiting for the host, unless a kernel in it might be waiting
-/// for one that has not been launched yet.
-constexpr size_t kLongQueue = 4096;
 constexpr uint64_t kGridBarrierBytes = 64;
 
 }  // namespace
@@ -23,13 +19,13 @@ class Session::State {
  public:
   State(Options given, KernelListener on_kernel)
       : options(std::move(given)),
-        memory(options.gpus, options.profile.dram.size),
+        network(options.topology, options.profile, options.gpus),
+        memory(options.gpus, options.profile.dram.size, options.profile.paging.on_demand),
         catalog(options.profile),
         loader(catalog, memory),
         listener(std::move(on_kernel)),
         selection(options),
-        progress(options.shows_progress),
-        last_command(options.gpus) {
+        batcher(options, catalog, memory, results, listener) {
     const config::Profile& profile = options.profile;
     machine = {static_cast<int>(profile.sm.count),
                static_cast<int>(profile.sm.max_warps),
@@ -38,41 +34,6 @@ class Session::State {
                static_cast<int>(profile.tensor.fraction_bits),
                warn};
     results.timed = options.is_timed();
-    if (results.timed) timer.emplace(options, catalog, results, listener);
-    if (!options.trace_file.empty()) writer.emplace(options.trace_file);
-  }
-
-  void enqueue(Command command, exec::Task task) {
-    std::optional<uint32_t>& last = last_command[command.device];
-    if (last) command.after.push_back(*last);
-    last = batch.size();
-    batch.push_back(std::move(command));
-    tasks.push_back(std::move(task));
-    if (batch.size() % kLongQueue == 0 && std::ranges::none_of(tasks, &exec::Task::polls))
-      run_batch();
-  }
-
-  void run_batch() {
-    if (batch.empty()) return;
-    const trace::Batch commands = std::exchange(batch, {});
-    const auto reached = std::exchange(markers, {});
-    std::ranges::fill(last_command, std::nullopt);
-    ++batches;
-
-    store.emplace(options.trace_memory_bytes);
-    exec::Executor executor(commands, std::exchange(tasks, {}), *store);
-    if (timer) {
-      const std::vector<timing::Cycle> ends = timer->run(commands, executor);
-      executor.finish();
-      for (const auto& marker : reached) marker->cycle = ends[marker->command];
-      return;
-    }
-    executor.set_observer([&](const exec::KernelRun& run) {
-      progress.show(run.kernel().name, run.finished_blocks(), run.blocks(), "blocks");
-    });
-    if (writer) writer->write_batch(commands, executor);
-    executor.finish();
-    progress.clear();
   }
 
   void observe_kernel(const ptx::Kernel& kernel) {
@@ -102,8 +63,10 @@ class Session::State {
     observed.values[std::string(key)] = config::find_key(key).get(options.profile);
   }
 
-  uint64_t grid_barrier(int device) {
-    uint64_t& address = grid_barriers[device];
+  /// Cooperative kernels of different streams may run at once.
+  uint64_t grid_barrier(const Stream& stream) {
+    const int device = stream.device;
+    uint64_t& address = grid_barriers[{device, stream.id}];
     if (address != 0) return address;
     const exec::Allocation* allocation =
         memory.allocate(device, kGridBarrierBytes, "the grid barrier");
@@ -112,26 +75,20 @@ class Session::State {
   }
 
   Options options;
+  config::Network network;
   exec::Memory memory;
   Catalog catalog;
   Loader loader;
   exec::Machine machine;
   KernelListener listener;
   Selection selection;
-  Progress progress;
   stats::Results results;
   trace::Observations observed;
-  std::optional<trace::SegmentStore> store;
-  std::optional<Timer> timer;
-  std::optional<trace::TraceWriter> writer;
+  Batcher batcher;
 
-  trace::Batch batch;
-  std::vector<exec::Task> tasks;
-  std::vector<std::shared_ptr<Marker>> markers;
-  std::vector<std::optional<uint32_t>> last_command;  ///< By GPU.
-  std::map<int, uint64_t> grid_barriers;
+  std::map<std::pair<int, int>, uint64_t> grid_barriers;
   std::set<const ptx::Kernel*> seen_kernels;
-  uint64_t batches = 0, launches = 0;
+  uint64_t launches = 0;
   uint64_t counted_cycle = 0;  ///< Stands in for time where nothing is timed.
 };
 
@@ -144,10 +101,13 @@ const Options& Session::options() const { return state_->options; }
 exec::Memory& Session::memory() { return state_->memory; }
 Catalog& Session::catalog() { return state_->catalog; }
 Loader& Session::loader() { return state_->loader; }
-void Session::synchronize() { state_->run_batch(); }
+const config::Network& Session::network() const { return state_->network; }
+Stream& Session::default_stream(int device) {
+  return state_->batcher.streams.default_stream(device);
+}
 bool Session::should_stop() const { return state_->launches >= state_->options.stop_after; }
 void Session::observe(std::string_view key) { state_->observe(key); }
-void Session::abandon() { state_->writer.reset(); }
+void Session::abandon() { state_->batcher.writer.reset(); }
 void Session::observe_occupancy() { state_->observe_occupancy(); }
 void Session::observe_clocks() { state_->observed.clocks = true; }
 
@@ -157,7 +117,7 @@ void Session::note(std::string_view text) {
 }
 
 /// Only pointers among the arguments can be seen without slowing every access down.
-std::vector<trace::Buffer> Session::find_buffers(int device, const ptx::Function& function,
+std::vector<trace::Buffer> Session::find_buffers(const ptx::Function& function,
                                                  std::string_view parameters) {
   const std::vector<uint64_t> offsets = ptx::lay_out(function.parameters);
   std::vector<trace::Buffer> buffers;
@@ -176,33 +136,34 @@ std::vector<trace::Buffer> Session::find_buffers(int device, const ptx::Function
                            : fmt::format("argument {}{}", argument,
                                          within > 0 ? fmt::format(", byte {}", within) : ""),
                        target->address, target->size});
-    if (target->kind == exec::Allocation::Kind::managed) continue;
-    if (target->kind != exec::Allocation::Kind::device || target->device != device) {
-      note(
-          "kernels were given host or peer memory, which is timed as their own GPU's; the links "
-          "are not modelled for loads and stores.");
-    }
   }
   return buffers;
 }
 
-void Session::launch(int device, const trace::Launch& launch, std::string parameters,
+void Session::launch(Stream& stream, const trace::Launch& launch, std::string parameters,
                      bool cooperative) {
   State& state = *state_;
+  const int device = stream.device;
+  const bool is_timed = state.results.timed;
   CatalogEntry& entry = state.catalog.kernel(launch.module, launch.kernel);
   const ptx::Kernel& kernel = *entry.kernel;
   entry.check(launch, cooperative);
-  Command command{.kind = Command::Kind::launch, .device = device, .launch = launch};
+  Command command{.kind = Command::Kind::launch,
+                  .device = device,
+                  .launch = launch,
+                  .stream = stream.id,
+                  .priority = stream.priority,
+                  .is_call = true};
   command.launch.kernel = kernel.function->name;
-  command.launch.buffers = find_buffers(device, *kernel.function, parameters);
+  command.launch.buffers = find_buffers(*kernel.function, parameters);
   const exec::Program& program = state.loader.program(entry.kernel);
   const std::vector<uint64_t>& variables = state.loader.variables(launch.module, device);
   if (state.seen_kernels.insert(&kernel).second) state.observe_kernel(kernel);
 
   stats::KernelResult result = describe_launch(command, kernel, ++state.launches);
   const bool selected = state.selection.has(result.launch, result.name);
-  const bool lockstep = kernel.reads_clock && state.timer && selected;
-  if (kernel.reads_clock && state.timer && !selected)
+  const bool lockstep = kernel.reads_clock && is_timed && selected;
+  if (kernel.reads_clock && is_timed && !selected)
     note("clocks counted instructions in the launches that were not timed.");
   const uint64_t wave = kernel.polls || kernel.shares_work || lockstep ? entry.wave(launch) : 1;
   parameters.resize(ptx::lay_out(kernel.function->parameters).back());
@@ -212,11 +173,11 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
                                  .shape = command.launch,
                                  .device = device,
                                  .grid_id = state.launches,
-                                 .grid_workspace = cooperative ? state.grid_barrier(device) : 0,
+                                 .grid_workspace = cooperative ? state.grid_barrier(stream) : 0,
                                  .parameters = std::move(parameters),
-                                 .tracing = state.timer || state.writer};
+                                 .tracing = is_timed || state.batcher.writer};
 
-  exec::Task task{.resident_blocks = state.timer ? entry.wave(launch) : 0,
+  exec::Task task{.resident_blocks = is_timed ? entry.wave(launch) : 0,
                   .polls = kernel.polls,
                   .lockstep = lockstep};
   task.start = [&state, &variables,
@@ -225,65 +186,108 @@ void Session::launch(int device, const trace::Launch& launch, std::string parame
     shared->signals = signals;
     return std::make_unique<exec::KernelRun>(
         std::move(*shared), variables,
-        exec::KernelRun::Options{wave, lockstep, state.counted_cycle, &*state.store});
+        exec::KernelRun::Options{wave, lockstep, state.counted_cycle, state.batcher.store()});
   };
   task.finish = [&state, selected, result = std::move(result)](const exec::KernelRun* run) mutable {
     state.counted_cycle = std::max(state.counted_cycle, run->counted_cycle());
-    if (state.timer || !selected) return;
+    if (state.results.timed || !selected) return;
     result.counters[stats::Counter::ptx_warp_instructions] =
         static_cast<int64_t>(run->instructions());
     state.results.add(result);
     if (state.listener) state.listener(result);
   };
-  state.enqueue(std::move(command), std::move(task));
+  state.batcher.add(stream, std::move(command), std::move(task));
 }
 
-void Session::copy(int device, const trace::Transfer& transfer, std::function<void()> move_bytes,
+void Session::copy(Stream& stream, trace::Transfer transfer, std::function<void()> move_bytes,
                    Command::Kind kind) {
-  // A copy between GPUs is the sender's work, and keeps its place in both queues.
-  const bool between_gpus =
-      transfer.from_device != trace::kHost && transfer.to_device != trace::kHost;
-  const int owner = between_gpus                         ? transfer.from_device
-                    : transfer.to_device != trace::kHost ? transfer.to_device
-                                                         : device;
-  std::set<int> others{device, transfer.from_device, transfer.to_device};
-  others.erase(owner);
+  const int from = transfer.from_device;
+  const int to = transfer.to_device;
+  if (from != to && from != trace::kHost && to != trace::kHost)
+    transfer.is_staged = !memory().has_peer_access(from, to) && !memory().has_peer_access(to, from);
+  // In a default stream, it keeps its place on every GPU that it concerns.
+  std::set<int> others = stream.is_default() ? std::set{from, to} : std::set<int>();
+  others.erase(stream.device);
   others.erase(trace::kHost);
-  for (const int other : others) wait_for(owner, *mark(other));
-  state_->enqueue({.kind = kind, .device = owner, .transfer = transfer},
-                  {.finish = [move = std::move(move_bytes)](const exec::KernelRun*) { move(); }});
-  for (const int other : others) wait_for(other, *mark(owner));
+  for (const int other : others)
+    follow(stream, state_->batcher.streams.ends_of(default_stream(other)));
+  const trace::CommandNumber number = state_->batcher.add(
+      stream, {.kind = kind, .transfer = transfer, .is_call = true},
+      {.finish = [move = std::move(move_bytes)](const exec::KernelRun*) { move(); }});
+  for (const int other : others) follow(default_stream(other), {number});
 }
 
-std::shared_ptr<const Session::Marker> Session::mark(int device) {
+void Session::mark(Stream& stream, bool is_call, std::function<void()> callback) {
+  exec::Task task;
+  if (callback) task.finish = [call = std::move(callback)](const exec::KernelRun*) { call(); };
+  state_->batcher.add(stream, {.is_call = is_call}, std::move(task));
+}
+
+std::shared_ptr<const Marker> Session::record_event(Stream& stream) {
   State& state = *state_;
-  auto marker =
-      std::make_shared<Marker>(Marker{state.batches, static_cast<uint32_t>(state.batch.size())});
-  state.markers.push_back(marker);
-  state.enqueue({.device = device}, {.finish = [&state, marker](const exec::KernelRun*) {
-                  marker->cycle = state.counted_cycle;
-                }});
+  auto marker = std::make_shared<Marker>();
+  exec::Task task;
+  if (!state.results.timed)
+    task.finish = [&state, marker](const exec::KernelRun*) { marker->cycle = state.counted_cycle; };
+  marker->command = state.batcher.add(stream, {.kind = Command::Kind::event}, std::move(task));
+  if (state.results.timed) state.batcher.watch(marker);
   return marker;
 }
 
-void Session::wait_for(int device, const Marker& marker) {
-  if (marker.batch == state_->batches)
-    state_->enqueue({.device = device, .after = {marker.command}}, {});
+void Session::follow(Stream& stream, const Commands& commands) {
+  stream.tails.insert(stream.tails.end(), commands.begin(), commands.end());
+  mark(stream);
+}
+
+void Session::prefetch(Stream& stream, uint64_t address, uint64_t bytes, int place) {
+  state_->batcher.add(stream, {.kind = Command::Kind::prefetch,
+                               .transfer = {.to_device = place, .to = address, .bytes = bytes},
+                               .is_call = true});
+}
+
+void Session::advise(uint64_t address, uint64_t bytes, trace::Advice advice, int place) {
+  state_->batcher.add_on_host({.kind = Command::Kind::advise,
+                               .transfer = {.to_device = place, .to = address, .bytes = bytes},
+                               .advice = advice});
+  if (advice == trace::Advice::read_mostly && memory().is_shown_to_host())
+    state_->batcher.host_touches.watch_contents(*memory().find(address), address, bytes);
+}
+
+void Session::touch(uint64_t address, uint64_t bytes, bool writes) {
+  state_->batcher.add_on_host(
+      {.kind = writes ? Command::Kind::host_write : Command::Kind::host_read,
+       .transfer = {.to = address, .bytes = bytes}});
+}
+
+void Session::synchronize() { state_->batcher.wait_for_all(); }
+void Session::synchronize(const Commands& commands) { state_->batcher.wait(commands); }
+
+void Session::synchronize_device(int device) {
+  synchronize(state_->batcher.streams.take_ends(device));
+}
+
+void Session::synchronize(const Stream& stream, bool is_call) {
+  state_->batcher.wait(state_->batcher.streams.ends_of(stream), is_call);
 }
 
 stats::Results Session::finish() {
   State& state = *state_;
-  state.run_batch();
-  if (state.timer) state.timer->finish();
-  state.results.notes = state.observed.notes;
-  if (state.observed.clocks && !state.timer) state.results.notes.emplace_back(kCountedClocksNote);
-  if (state.writer) {
-    trace::Manifest& manifest = state.writer->manifest();
+  state.batcher.finish();
+  if (state.batcher.misses_host_touches)
+    note(
+        "this host has no /proc/self/pagemap, so the program's own touches of managed memory were "
+        "not seen.");
+  std::vector<std::string>& notes = state.results.notes;
+  if (state.observed.clocks && !state.results.timed) notes.emplace_back(kCountedClocksNote);
+  notes.insert(notes.begin(), state.observed.notes.begin(), state.observed.notes.end());
+  if (std::optional<trace::TraceWriter>& writer = state.batcher.writer) {
+    trace::Manifest& manifest = writer->manifest();
     manifest.gpu = state.options.profile.name;
+    manifest.system = state.options.topology.name;
     manifest.gpus = state.options.gpus;
     manifest.observed = state.observed;
     manifest.modules = state.catalog.texts();
-    state.writer->finish();
+    writer->finish();
   }
   return state.results;
 }

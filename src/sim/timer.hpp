@@ -30,26 +30,33 @@ stats::KernelResult describe_launch(const trace::Command& command, const ptx::Ke
 /// give the same numbers.
 class Timer {
  public:
-  Timer(const Options& options, Catalog& catalog, stats::Results& results,
-        KernelListener listener = {});
+  using MarkerListener = std::function<void(trace::CommandNumber, timing::Cycle)>;
 
-  /// Returns the cycle at which each command ended.
-  std::vector<timing::Cycle> run(const trace::Batch& batch, trace::BlockSource& source);
-  /// Adds the details to the results.
+  Timer(const Options& options, Catalog& catalog, stats::Results& results,
+        KernelListener listener = {}, MarkerListener on_marker = {});
+
+  /// Returns when the host has got through the batch.
+  void run(trace::Batch batch, std::shared_ptr<trace::BlockSource> source);
+  bool is_idle() const { return system_.is_idle(); }
+  /// Runs what is left, and completes the results.
   void finish();
 
  private:
-  timing::LaunchPlan plan(const trace::Command& command, stats::KernelResult& result);
+  timing::LaunchPlan plan(const trace::Command& command, trace::CommandNumber number);
+  void add(const timing::CommandTiming& timing);
+  void add_launch(stats::KernelResult result, const timing::CommandTiming& timing);
 
-  const config::Profile& profile_;
+  const Options& options_;
   Catalog& catalog_;
   stats::Results& results_;
   KernelListener listener_;
+  MarkerListener on_marker_;
   Selection selection_;
   Progress progress_;
   uint64_t launches_ = 0;
+  trace::CommandNumber commands_ = 0;
   DetailCollector details_;
-  std::vector<stats::KernelResult> planned_;  ///< By command of the current batch.
+  std::map<trace::CommandNumber, stats::KernelResult> planned_;  ///< The launches to be timed.
   timing::System system_;
 };
 

@@ -29,6 +29,29 @@ std::string saturated(const Utilisation& busiest, const Counters& count) {
   return fmt::format("The load/store unit, which is {:.0f}% busy{}.", percent, cause);
 }
 
+/// Empty unless paging or the links are likely to be what the kernel waits for.
+std::string outside_the_chip(const KernelResult& kernel, const Metrics& metrics,
+                             const config::Profile& profile) {
+  using enum Counter;
+  const Counters& count = kernel.counters;
+  const auto rate = [&](int64_t bytes) {
+    return static_cast<double>(bytes) / metrics.time_us / 1e3;
+  };
+  const double paging_us =
+      static_cast<double>(count[fault_batches] * profile.paging.batch_latency) / 1e6 +
+      ratio(count[migrated_in_bytes] + count[migrated_out_bytes], profile.pcie.bandwidth) * 1e6;
+  if (count[fault_batches] > 0 && paging_us > 0.25 * metrics.time_us) {
+    return fmt::format("Page faults: managed memory comes in at {:.1f} GB/s{}.",
+                       rate(count[migrated_in_bytes]),
+                       count[evicted_bytes] > 0 ? ", and does not all fit" : "");
+  }
+  const int64_t remote = count[peer_bytes] + count[host_bytes];
+  if (remote <= count[l2_sectors]) return "";  // A link is some 32 times slower than the L2.
+  return fmt::format("The links: it reaches {} memory at {:.1f} GB/s.",
+                     count[host_bytes] > count[peer_bytes] ? "the host's" : "its peers'",
+                     rate(remote));
+}
+
 std::string_view waiting_for(Counter stall) {
   switch (stall) {
     case Counter::stall_memory: return "memory";
@@ -54,6 +77,8 @@ std::string bottleneck(const KernelResult& kernel, const Metrics& metrics,
   const Utilisation& busiest =
       *std::ranges::max_element(metrics.utilisation, {}, &Utilisation::share);
   if (busiest.share >= kSaturated) return saturated(busiest, kernel.counters);
+
+  if (std::string cause = outside_the_chip(kernel, metrics, profile); !cause.empty()) return cause;
 
   const Counter stall = stalls_by_size(kernel.counters).front().counter;
   const std::string waits =

@@ -63,7 +63,15 @@ namespace warpsim::stats {
   X(flop_half, "operations", "16-bit additions and multiplications of active lanes; a multiply-add is two", "") \
   X(flop_fp32, "operations", "The same in 32 bits", "smsp__sass_thread_inst_executed_op_fadd_pred_on.sum + smsp__sass_thread_inst_executed_op_fmul_pred_on.sum + 2 * smsp__sass_thread_inst_executed_op_ffma_pred_on.sum") \
   X(flop_fp64, "operations", "The same in 64 bits", "smsp__sass_thread_inst_executed_op_dadd_pred_on.sum + smsp__sass_thread_inst_executed_op_dmul_pred_on.sum + 2 * smsp__sass_thread_inst_executed_op_dfma_pred_on.sum") \
-  X(flop_tensor, "operations", "The same on Tensor Cores, of any type", "")
+  X(flop_tensor, "operations", "The same on Tensor Cores, of any type", "") \
+  X(peer_bytes, "bytes", "Sectors that loads, stores and atomics moved to or from another GPU", "") \
+  X(host_bytes, "bytes", "The same for the host's memory", "") \
+  X(page_faults, "faults", "Faults that the driver served; each SM reports a missing page of the host's size once", "") \
+  X(fault_batches, "batches", "The batches in which it served them", "") \
+  X(migrated_in_bytes, "bytes", "Managed memory brought to the GPU, by faults or by prefetches", "") \
+  X(migrated_out_bytes, "bytes", "Managed memory copied from it, evictions included", "") \
+  X(evicted_bytes, "bytes", "Managed memory that it gave up to make room", "") \
+  X(preemptions, "SMs", "Times that an SM saved the state of its blocks", "")
 // clang-format on
 
 enum class Counter : uint8_t {

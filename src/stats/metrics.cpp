@@ -5,6 +5,14 @@
 #include "base/bits.hpp"
 
 namespace warpsim::stats {
+namespace {
+
+double dram_share(const Counters& count, int64_t cycles, const config::Profile& profile) {
+  return ratio(count[Counter::dram_read_bytes] + count[Counter::dram_write_bytes], cycles) *
+         static_cast<double>(profile.clock.core) / profile.peak_dram_bandwidth();
+}
+
+}  // namespace
 
 Metrics::Metrics(const KernelResult& kernel, const config::Profile& profile, int64_t launches) {
   using enum Counter;
@@ -37,9 +45,17 @@ Metrics::Metrics(const KernelResult& kernel, const config::Profile& profile, int
                  {"tensor", "Tensor Core", of_sub_cores(busy_tensor)},
                  {"load_store", "load/store", ratio(count[busy_load_store], sm_cycles)},
                  {"l2", "L2", ratio(count[busy_l2], working * profile.l2.slices)},
-                 {"dram", "DRAM",
-                  ratio(dram_bytes, working) * static_cast<double>(profile.clock.core) /
-                      profile.peak_dram_bandwidth()}};
+                 {"dram", "DRAM", dram_share(count, working, profile)}};
+}
+
+DeviceMetrics::DeviceMetrics(const DeviceResult& device, int64_t cycles,
+                             const config::Profile& profile) {
+  using enum Counter;
+  const Counters& count = device.counters;
+  gpu_util = ratio(device.kernel_cycles, cycles);
+  sms = ratio(count[sm_active_cycles], cycles * profile.sm.count);
+  issue = ratio(count[issue_cycles], cycles * profile.sm.count * profile.sm.sub_cores);
+  dram = dram_share(count, cycles, profile);
 }
 
 std::vector<CounterInfo> stalls_by_size(const Counters& counters) {

@@ -37,6 +37,14 @@ struct Metrics {
   std::vector<Utilisation> utilisation;
 };
 
+/// Shares of a whole run of `cycles`, from 0 to 1.
+struct DeviceMetrics {
+  DeviceMetrics(const DeviceResult& device, int64_t cycles, const config::Profile& profile);
+
+  double gpu_util;  ///< As nvidia-smi defines it: the time in which any kernel ran.
+  double sms, issue, dram;
+};
+
 /// One sentence on what limits the kernel.
 std::string bottleneck(const KernelResult& kernel, const Metrics& metrics,
                        const config::Profile& profile);

@@ -110,16 +110,20 @@ Cycle Engine::horizon(size_t tier) const {
   return end;
 }
 
-bool Engine::has_events() const {
-  return std::ranges::min_element(tiers_, {}, &TierState::earliest)->earliest != kNever;
+void Engine::watch(Cycle cycle, Callback action) {
+  ++watchers_;
+  at(cycle, [this, look = std::move(action)] {
+    --watchers_;
+    look();
+  });
 }
 
 bool Engine::run() {
   for (stopped_ = false; !stopped_;) {
     const size_t tier = std::ranges::min_element(tiers_, {}, &TierState::earliest) - tiers_.begin();
     const Cycle next_event = tiers_[tier].earliest;
-    const Cycle next_action = actions_.empty() ? kNever : actions_.begin()->first;
-    if (std::min(next_event, next_action) == kNever) return false;
+    const Cycle next_action = actions_.empty() ? kNever : actions_.begin()->first.first;
+    if (next_event == kNever && actions_.size() == watchers_) return false;
 
     now_ = std::min(next_event, next_action);
     if (next_action <= next_event) {

@@ -12,8 +12,11 @@
 namespace warpsim::timing {
 
 /// Components of one tier do not talk to each other, unless they are serial.
-enum class Tier : uint8_t { sms, first_l2, second_l2, dram };
-constexpr size_t kTiers = 4;
+enum class Tier : uint8_t { sms, first_l2, second_l2, dram, fabric };
+constexpr size_t kTiers = 5;
+
+/// An action, or what one calls when something is done.
+using Callback = std::function<void()>;
 
 /// Advances the components a tier at a time, each tier as far as no message from another could
 /// reach it, and skips cycles in which nothing happens. That is usually a whole round trip, which
@@ -40,15 +43,20 @@ class Engine {
   void set_observer(std::function<void()> observer) { observer_ = std::move(observer); }
 
   /// Calls `action` when every component has got exactly as far as `cycle`. Other actions may ask
-  /// for any cycle from now on, and serial components for one that is kLongestWindow away.
-  void at(Cycle cycle, std::function<void()> action) { actions_.emplace(cycle, std::move(action)); }
+  /// for any cycle from now on, and serial components for one that is kLongestWindow away. Those
+  /// give their name, which orders the actions of one cycle however the windows fell.
+  void at(Cycle cycle, Callback action, ComponentId asker = 0) {
+    actions_.emplace(std::pair(cycle, asker), std::move(action));
+  }
+  /// For actions.
+  void after(Cycle delay, Callback action) { at(now_ + delay, std::move(action)); }
+  /// The same as at() for an action that only looks on, and so does not keep a stuck run going.
+  void watch(Cycle cycle, Callback action);
   /// For actions: delivers a message from outside.
   void post(const Message& message);
   /// For actions: whether the component has advanced since this was last asked.
   bool take_was_active(ComponentId id) { return std::exchange(slots_[id].was_active, false); }
 
-  /// For actions: whether any component has something left to do.
-  bool has_events() const;
   size_t workers() const { return mails_.size(); }
 
   /// Runs until an action calls stop(), or returns false when nothing is left that could happen.
@@ -85,12 +93,13 @@ class Engine {
   Workers workers_;
   std::vector<Mail> mails_;  ///< By worker.
   std::vector<MessageSorter> sorters_;
-  std::multimap<Cycle, std::function<void()>> actions_;
+  std::multimap<std::pair<Cycle, ComponentId>, Callback> actions_;
   std::function<bool()> background_;
   std::function<void()> observer_;
   Cycle now_ = 0;
   Cycle longest_window_;
   uint64_t windows_ = 0;
+  size_t watchers_ = 0;
   bool lockstep_ = false;
   bool stopped_ = false;
 };

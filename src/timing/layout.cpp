@@ -10,8 +10,9 @@ Layout::Link link(Cycle round_trip) { return {round_trip / 2, round_trip - round
 
 }  // namespace
 
-Layout::Layout(const config::Profile& gpu, int device)
+Layout::Layout(const config::Profile& gpu, int number)
     : profile(gpu),
+      device(number),
       crossbar(link(gpu.l2.latency - gpu.l1.latency)),
       far(link(gpu.l2.far_latency)),
       dram(link(gpu.dram.controller_latency)),

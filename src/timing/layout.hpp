@@ -30,6 +30,7 @@ class Interleave {
 
 // Where things that are not a program's buffers lie in a GPU's memory.
 constexpr uint64_t kCodeBase = 0x0400'0000'0000;
+constexpr uint64_t kContextBase = 0x0600'0000'0000;
 constexpr uint64_t kLocalBase = 0x0800'0000'0000;
 
 /// One GPU's components, the links between them, and which of them an address belongs to.
@@ -38,15 +39,17 @@ class Layout {
   /// The signal board serves all GPUs.
   static constexpr ComponentId kSignalBoard = 0;
 
-  Layout(const config::Profile& gpu, int device);
+  Layout(const config::Profile& gpu, int number);
 
   const config::Profile& profile;
+  int device;
 
   ComponentId dispatcher() const { return first_; }
-  ComponentId copy_engine() const { return first_ + 1; }
-  ComponentId sm(size_t index) const { return first_ + 2 + index; }
+  ComponentId sm(size_t index) const { return first_ + 1 + index; }
   ComponentId slice(size_t index) const { return sm(profile.sm.count) + index; }
-  ComponentId controller(size_t index) const { return slice(profile.l2.slices) + index; }
+  /// To an SM it is one more slice, for all memory that is not on its GPU.
+  ComponentId hub() const { return slice(profile.l2.slices); }
+  ComponentId controller(size_t index) const { return hub() + 1 + index; }
   ComponentId end() const { return controller(controllers()); }
   int controllers() const {
     return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels);
@@ -90,6 +93,8 @@ class Layout {
   /// SMs' stores, and then the report to the host, which every command ends with.
   Cycle final_flush;
   static constexpr Cycle kReportCycles = 256;
+  /// The part that comes before its first block.
+  Cycle launch_setup() const { return profile.launch.latency - final_flush - kReportCycles; }
 
   Tick period(int64_t hertz) const;
   Tick ticks_in(int64_t picoseconds) const {

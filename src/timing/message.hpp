@@ -65,25 +65,26 @@ struct Message {
     data,
     done,
     invalidate,  ///< From a line's home slice to the one that has a copy.
-    // Between the block dispatcher and the SMs.
+    // Between the block dispatcher and the SMs. `value` says which of the GPU's kernels it is.
     start_block,
     block_done,
-    sm_drained,
+    sm_drained,   ///< `token` counts the blocks.
+    save_blocks,  ///< `line` holds the bytes of their state.
+    blocks_saved,
+    restore_blocks,
     // Between the SMs and the signal board; `line` holds the key.
     signal,
     wait,
     wake,
-    // Between copy engines.
-    link_data,
-    link_done,
-    begin,  ///< Starts a dispatcher or a copy engine.
+    packet,  ///< Between the nodes of the fabric; `token` names it.
+    begin,   ///< Starts a dispatcher on a kernel, or a hub on the work that it has been given.
   };
 
   Cycle arrives = 0;
   Line line = 0;
   uint32_t token = 0;  ///< The requester's own, returned in the answer.
   uint32_t value =
-      0;  ///< The words that a write fills, AtomicWork (also in its answer), or a count.
+      0;  ///< The words that a write fills, AtomicWork (also in its answer), or a number.
   ComponentId from = 0, to = 0;
   Kind kind = Kind::read;
   SectorMask sectors : kSectorsPerLine = 0;

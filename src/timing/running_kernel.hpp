@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "config/occupancy.hpp"
@@ -18,6 +19,7 @@ struct LaunchPlan {
   config::Occupancy occupancy;
   bool is_timed = true;  ///< Otherwise it only warms the L2.
   bool is_charted = false;
+  bool polls = false;  ///< Its blocks may wait for each other.
 };
 
 /// What a launch did.
@@ -26,6 +28,7 @@ struct LaunchRecord {
   std::span<const stats::OpCounters> by_op;  ///< Valid until its GPU's next launch.
   stats::MissCurves curves;
   stats::Charts charts;
+  bool shared_gpu = false;
 };
 
 /// A launch in progress. Its dispatcher changes it; the SMs only read it.
@@ -34,16 +37,23 @@ struct RunningKernel {
   uint64_t serial = 0;  ///< Differs for every launch of a run.
   uint64_t blocks = 0;
   uint32_t warps_per_block = 0;
+  int priority = 0;
   Line first_code_line = 0;
   /// Added to the trace's signal keys, which begin again in each batch.
   uint64_t key_base = 0;
   trace::BlockSource* source = nullptr;
-  size_t command = 0;
+  size_t command = 0;  ///< In its batch.
+  trace::CommandNumber number = 0;
   bool lockstep = false;
   OpTables* op_tables = nullptr;
   WarpChart* chart = nullptr;  ///< For the SM that gets the first block; may be null.
   /// The blocks on the SMs, by the token of their start_block message.
   Pool<std::shared_ptr<const trace::BlockTrace>> traces;
 };
+
+/// The most that a card runs at once.
+constexpr size_t kMostKernels = 128;
+/// A GPU's launches. Each takes the first place that is free.
+using RunningKernels = std::deque<RunningKernel>;
 
 }  // namespace warpsim::timing

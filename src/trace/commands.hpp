@@ -32,21 +32,58 @@ struct Launch {
 struct Transfer {
   int from_device = kHost, to_device = kHost;
   uint64_t from = 0, to = 0, bytes = 0;
+  /// It passes through a buffer of the driver's: the host's side is pageable, or neither GPU has
+  /// been given access to the other.
+  bool is_staged = false;
 };
 
-/// Something that the host asked a GPU to do.
+/// cudaMemoryAdvise.
+enum class Advice : uint8_t {
+  read_mostly = 1,
+  not_read_mostly,
+  preferred_location,
+  no_preferred_location,
+  accessed_by,
+  not_accessed_by,
+};
+
+/// Counts a run's commands from 0.
+using CommandNumber = uint64_t;
+
+/// Something that the host asked a GPU to do, or did itself.
 struct Command {
-  enum class Kind : uint8_t { launch, copy, fill, marker };
+  enum class Kind : uint8_t {
+    launch,
+    copy,
+    fill,
+    marker,
+    event,  ///< A marker that takes a time stamp.
+    wait,   ///< The host waits for the commands that it follows.
+    // These concern the managed memory at `transfer.to`, and the place `transfer.to_device`.
+    prefetch,
+    advise,
+    allocate,
+    release,
+    host_read,
+    host_write,
+  };
 
   Kind kind = Kind::marker;
   int device = 0;
-  /// The commands of its batch that must finish first.
+  /// The commands of its batch that must finish first, and those of earlier batches.
   std::vector<uint32_t> after;
+  std::vector<CommandNumber> after_earlier;
   Launch launch;
   Transfer transfer;
+  Advice advice = Advice::read_mostly;
+  int stream = 0;
+  int priority = 0;           ///< Lower numbers go first.
+  bool is_call = false;       ///< Whether it costs the host time, as a graph's nodes do not.
+  uint64_t bytes_in_use = 0;  ///< Of its GPU's memory, managed pages apart.
 };
 
-/// The commands between two waits of the host.
+/// The commands that are executed together. The host waits for all of them, unless the last is a
+/// `wait`.
 using Batch = std::vector<Command>;
 
 /// Registers per thread in a program's own machine code, by architecture and then by kernel.

@@ -12,10 +12,16 @@ class Dependencies {
  public:
   explicit Dependencies(const Batch& batch) : followers_(batch.size()), awaited_(batch.size()) {
     for (size_t command = 0; command < batch.size(); ++command) {
-      awaited_[command] = batch[command].after.size();
-      for (const uint32_t earlier : batch[command].after) followers_[earlier].push_back(command);
-      if (awaited_[command] == 0) ready_.insert(command);
+      ready_.insert(ready_.end(), command);
+      for (const uint32_t earlier : batch[command].after) add(earlier, command);
     }
+  }
+
+  /// Only before any command is taken.
+  void add(size_t earlier, size_t later) {
+    followers_[earlier].push_back(later);
+    ++awaited_[later];
+    ready_.erase(later);
   }
 
   /// The earliest command that can start and has not been taken.

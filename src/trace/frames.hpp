@@ -8,7 +8,7 @@
 
 namespace warpsim::trace {
 
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 
 /// Where a frame lies in its file. A frame is compressed alone and carries a checksum.
 struct Extent {

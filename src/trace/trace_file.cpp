@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "trace/addresses.hpp"
 #include "trace/packing.hpp"
 
 namespace warpsim {
@@ -15,14 +16,18 @@ namespace warpsim::trace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, offset, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockGroup, blocks, index, tails)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, name, address, bytes)
-// Format 1 has no buffers.
+// Older formats lack some of the fields of those with defaults.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, module, kernel, grid, block,
                                                 dynamic_shared_bytes, buffers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, from_device, to_device, from, to, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, kind, device, after, launch, transfer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Transfer, from_device, to_device, from, to, bytes,
+                                                is_staged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Command, kind, device, after, after_earlier, launch,
+                                                transfer, advice, stream, priority, is_call,
+                                                bytes_in_use)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleText, file, ptx, registers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, values, clocks, notes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, gpu, gpus, observed, modules, batches, groups)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, gpu, system, gpus, observed, modules,
+                                                batches, groups)
 
 namespace {
 
@@ -117,13 +122,18 @@ class FileSource : public BlockSource {
 bool is_consistent(const Manifest& manifest) {
   const auto is_gpu = [&](int device) { return device >= 0 && device < manifest.gpus; };
   if (manifest.groups.size() != manifest.batches.size()) return false;
-  for (size_t b = 0; b < manifest.batches.size(); ++b) {
+  CommandNumber first = 0;
+  for (size_t b = 0; b < manifest.batches.size(); first += manifest.batches[b++].size()) {
     const Batch& batch = manifest.batches[b];
     if (manifest.groups[b].size() != batch.size()) return false;
     for (size_t i = 0; i < batch.size(); ++i) {
       const Command& command = batch[i];
       const Transfer& transfer = command.transfer;
-      if (!is_gpu(command.device) || command.kind > Command::Kind::marker ||
+      if (!is_gpu(command.device) || command.kind > Command::Kind::host_write ||
+          (command.kind >= Command::Kind::prefetch && !is_managed_address(transfer.to)) ||
+          transfer.bytes > kWindowBytes ||
+          std::ranges::any_of(command.after_earlier,
+                              [&](CommandNumber earlier) { return earlier >= first; }) ||
           std::ranges::any_of(command.after, [&](uint32_t earlier) { return earlier >= i; }) ||
           (transfer.from_device != kHost && !is_gpu(transfer.from_device)) ||
           (transfer.to_device != kHost && !is_gpu(transfer.to_device)) ||

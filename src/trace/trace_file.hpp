@@ -15,6 +15,7 @@ struct BlockGroup {
 /// Everything but the warps' streams.
 struct Manifest {
   std::string gpu;  ///< The profile that it was recorded with.
+  std::string system;
   int gpus = 1;
   Observations observed;
   std::vector<ModuleText> modules;

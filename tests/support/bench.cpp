@@ -46,7 +46,7 @@ void Bench::queue(const std::string& kernel, Dim3 grid, Dim3 block,
   std::string parameters(offsets.back(), '\0');
   for (size_t i = 0; i < declared.size(); ++i)
     std::memcpy(&parameters[offsets[i]], arguments.begin() + i, declared[i].size);
-  session.launch(device, {module_, kernel, grid, block}, parameters);
+  session.launch(session.default_stream(device), {module_, kernel, grid, block}, parameters);
 }
 
 stats::KernelResult Bench::run(const std::string& kernel, Dim3 grid, Dim3 block,

@@ -339,9 +339,12 @@ TEST_CASE("A peer copy takes as long as its packets need on the links") {
                                              "nvlink.bandwidth=8GB/s", "nvlink.header_size=32B"}),
                          2};
     Bench bench(kernel_with(""), options);
+    bench.session.memory().set_peer_access(0, 1, true);
     const uint64_t from = bench.allocate(bytes, 0);
-    bench.session.copy(0, {.to_device = 0, .to = from, .bytes = bytes}, [] {});
-    bench.session.copy(0, {0, 1, from, bench.allocate(bytes, 1), bytes}, [] {});
+    bench.session.copy(bench.session.default_stream(0),
+                       {.to_device = 0, .to = from, .bytes = bytes}, [] {});
+    bench.session.copy(bench.session.default_stream(0),
+                       {0, 1, from, bench.allocate(bytes, 1), bytes}, [] {});
     return bench.session.finish().copies.at(0).cycles;
   };
   CHECK(cycles(256 << 10) - cycles(128 << 10) == 1024 * (128 + 32) / 16);

@@ -32,35 +32,34 @@ Status allocate(void** out, size_t bytes, Kind kind) {
         runtime.session.memory().allocate(Runtime::device(), bytes, {}, kind);
     require(allocation != nullptr, Status::out_of_memory);
     *out = pointer_to(allocation->address);
-    if (kind == Kind::managed)
-      runtime.session.note(
-          "managed memory is timed as device memory; page faults and migration are not modelled.");
   });
 }
 
-Status release(const void* pointer, bool is_pinned) {
+/// Unless it is `in_stream`, the host first waits for the GPUs that could be using the memory.
+Status release(const void* pointer, bool is_pinned, bool in_stream = false) {
   return call([&](Runtime& runtime) {
     if (pointer == nullptr) return;
-    const exec::Allocation* allocation = runtime.session.memory().find(address_of(pointer));
+    sim::Session& session = runtime.session;
+    const exec::Allocation* allocation = session.memory().find(address_of(pointer));
     require(allocation != nullptr && (allocation->kind == Kind::pinned) == is_pinned);
-    runtime.session.synchronize();
-    require(runtime.session.memory().release(address_of(pointer)));
+    if (allocation->kind != Kind::device) {
+      session.synchronize();
+    } else {
+      in_stream ? session.synchronize(sim::Commands())
+                : session.synchronize_device(allocation->device);
+    }
+    require(session.memory().release(address_of(pointer)));
     return_to_pool(address_of(pointer));
   });
 }
 
-/// The allocation that gives GPUs access to the host's `pointer`, if any.
-const exec::Allocation* mapping_of(Runtime& runtime, const void* pointer) {
-  for (const auto& [address, allocation] : runtime.session.memory().allocations()) {
-    if (allocation.kind != Kind::device &&
-        address_of(pointer) - address_of(allocation.data) < allocation.size)
-      return &allocation;
-  }
-  return nullptr;
+/// Where the program finds an allocation that the host can reach.
+uint64_t host_address(const exec::Allocation& mapping) {
+  return mapping.kind == Kind::registered ? address_of(mapping.data) : mapping.address;
 }
 
 void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
-  return pointer_to(mapping.address + (address_of(pointer) - address_of(mapping.data)));
+  return pointer_to(mapping.address + (address_of(pointer) - host_address(mapping)));
 }
 
 }  // namespace
@@ -84,7 +83,7 @@ WARPSIM_API Status cudaFreeAsync(void* pointer, void* stream) {
   bool in_graph = false;  // A graph may use the memory on every launch, so it keeps it.
   const Status status =
       call([&](Runtime& runtime) { in_graph = runtime.stream(stream).capture != nullptr; });
-  return status != Status::success || in_graph ? status : cudaFree(pointer);
+  return status != Status::success || in_graph ? status : release(pointer, false, true);
 }
 WARPSIM_ALIAS(cudaFreeAsync, _ptsz);
 
@@ -101,7 +100,7 @@ WARPSIM_API Status cudaMalloc3D(PitchedPointer* out, Extent extent) {
 WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
   return call([&](Runtime& runtime) {
     require(pointer != nullptr && bytes > 0);
-    require(mapping_of(runtime, pointer) == nullptr, Status::already_registered);
+    require(runtime.session.memory().mapping_of(pointer) == nullptr, Status::already_registered);
     require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered,
                                               pointer) != nullptr,
             Status::out_of_memory);
@@ -111,7 +110,7 @@ WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned flags)
 
 WARPSIM_API Status cudaHostUnregister(void* pointer) {
   return call([&](Runtime& runtime) {
-    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer);
     require(mapping != nullptr && mapping->kind == Kind::registered, Status::not_registered);
     runtime.session.synchronize();
     runtime.session.memory().release(mapping->address);
@@ -120,7 +119,7 @@ WARPSIM_API Status cudaHostUnregister(void* pointer) {
 
 WARPSIM_API Status cudaHostGetDevicePointer(void** out, void* pointer, unsigned /*flags*/) {
   return call([&](Runtime& runtime) {
-    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer);
     require(mapping != nullptr);
     give(out, device_pointer(*mapping, pointer));
   });
@@ -129,7 +128,7 @@ WARPSIM_API Status cudaHostGetDevicePointer(void** out, void* pointer, unsigned 
 WARPSIM_API Status cudaHostGetFlags(unsigned* flags, void* pointer) {
   constexpr unsigned kMapped = 2;  // With unified addressing, all pinned memory is.
   return call([&](Runtime& runtime) {
-    const exec::Allocation* mapping = mapping_of(runtime, pointer);
+    const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer);
     require(mapping != nullptr && mapping->kind != Kind::managed);
     give(flags, host_flags()[mapping->data] | kMapped);
   });
@@ -138,7 +137,7 @@ WARPSIM_API Status cudaHostGetFlags(unsigned* flags, void* pointer) {
 WARPSIM_API Status cudaPointerGetAttributes(PointerAttributes* out, void* pointer) {
   using Type = PointerAttributes::Type;
   return call([&](Runtime& runtime) {
-    if (const exec::Allocation* mapping = mapping_of(runtime, pointer)) {
+    if (const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer)) {
       return give(out,
                   PointerAttributes{mapping->kind == Kind::managed ? Type::managed : Type::host,
                                     mapping->device, device_pointer(*mapping, pointer), pointer});
@@ -157,14 +156,5 @@ WARPSIM_API Status cudaMemGetInfo(size_t* free, size_t* total) {
     give(free, *total - runtime.session.memory().bytes_used(Runtime::device()));
   });
 }
-
-// Managed memory never migrates here, as its allocation notes.
-WARPSIM_API Status cudaMemPrefetchAsync() { return accept(); }
-WARPSIM_ALIAS(cudaMemPrefetchAsync, _ptsz);
-WARPSIM_ALIAS(cudaMemPrefetchAsync, _v2);
-WARPSIM_API Status cudaMemAdvise() { return accept(); }
-WARPSIM_ALIAS(cudaMemAdvise, _v2);
-WARPSIM_API Status cudaStreamAttachMemAsync() { return accept(); }
-WARPSIM_ALIAS(cudaStreamAttachMemAsync, _ptsz);
 
 }  // namespace warpsim::cuda

@@ -21,7 +21,7 @@ struct Box {
     span = (extent.depth - 1) * slice + (extent.height - 1) * pitch + extent.width;
     const exec::Allocation* allocation = runtime.session.memory().find(address_of(data));
     is_pageable = allocation == nullptr;
-    require(!is_pageable || (data != nullptr && !exec::is_device_address(address_of(data))));
+    require(!is_pageable || (data != nullptr && !trace::is_device_address(address_of(data))));
     if (is_pageable) return;
     require(allocation->holds(address_of(data), span));
     if (allocation->kind == exec::Allocation::Kind::device ||
@@ -58,21 +58,30 @@ PitchedPointer corner_of(const BoxCopy::Side& side) {
   return memory;
 }
 
-void submit_copy(Runtime& runtime, void* stream, Work work, bool blocks,
-                 std::initializer_list<const void*> sides) {
+/// Not registered memory either.
+bool is_pageable(Runtime& runtime, const void* pointer) {
+  return !trace::is_device_address(address_of(pointer)) &&
+         runtime.session.memory().mapping_of(pointer) == nullptr;
+}
+
+/// When the call returns, CUDA is done with pageable memory, and a call that `blocks` with any
+/// memory that the host can see.
+void submit_copy(Runtime& runtime, void* stream, Work work, bool blocks, const void* from,
+                 const void* to) {
   runtime.submit(stream, std::move(work));
-  // CUDA is done with pageable memory when the call returns.
-  const bool is_pageable = std::ranges::any_of(sides, [&](const void* side) {
-    return runtime.session.memory().find(address_of(side)) == nullptr;
-  });
-  if (blocks || (is_pageable && !runtime.stream(stream).capture)) runtime.synchronize(stream);
+  const bool writes_device = trace::is_device_address(address_of(to));
+  if (runtime.stream(stream).capture && !blocks) return;
+  if (is_pageable(runtime, from) || is_pageable(runtime, to))
+    return runtime.synchronize(stream, !writes_device);
+  if (blocks && !(writes_device && trace::is_device_address(address_of(from))))
+    runtime.synchronize(stream);
 }
 
 Status copy_box(const BoxCopy* box, void* stream, bool blocks) {
   return call([&](Runtime& runtime) {
     require(box != nullptr);
-    submit_copy(runtime, stream, prepare_copy(runtime, *box), blocks,
-                {corner_of(box->from).pointer, corner_of(box->to).pointer});
+    submit_copy(runtime, stream, prepare_copy(runtime, *box), blocks, corner_of(box->from).pointer,
+                corner_of(box->to).pointer);
   });
 }
 
@@ -101,7 +110,7 @@ Status fill(const PitchedPointer& to, const Extent& extent, int value, void* str
   return call([&](Runtime& runtime) {
     runtime.submit(stream, prepare_fill(runtime, to, extent, value));
     // Memory that the host can read is filled before the call returns.
-    if (!exec::is_device_address(address_of(to.pointer)) && !runtime.stream(stream).capture)
+    if (!trace::is_device_address(address_of(to.pointer)) && !runtime.stream(stream).capture)
       runtime.synchronize(stream);
   });
 }
@@ -127,10 +136,12 @@ Work prepare_copy(Runtime& runtime, const PitchedPointer& to, const PitchedPoint
   const bool both = direction == Direction::device_to_device;
   require(!((both || direction == Direction::to_device) && target.is_pageable) &&
           !((both || direction == Direction::to_host) && source.is_pageable));
-  const trace::Transfer transfer{source.device, target.device, source.address, target.address,
-                                 volume(extent)};
-  work.run = [=, &runtime](int device) {
-    runtime.session.copy(device, transfer, [=] {
+  const trace::Transfer transfer{
+      source.device,  target.device,
+      source.address, target.address,
+      volume(extent), is_pageable(runtime, from.pointer) || is_pageable(runtime, to.pointer)};
+  work.run = [=, &runtime](sim::Stream& stream) {
+    runtime.session.copy(stream, transfer, [=] {
       Box::for_each_row(extent, [&](size_t y, size_t z) {
         std::memmove(target.row(y, z), source.row(y, z), extent.width);
       });
@@ -170,9 +181,9 @@ Work prepare_fill(Runtime& runtime, const PitchedPointer& to, const Extent& exte
     for (size_t x = 0; x < extent.width; x += value_bytes)
       std::memcpy(target.row(y, z) + x, &value, value_bytes);
   };
-  work.run = [=, &runtime](int device) {
+  work.run = [=, &runtime](sim::Stream& stream) {
     runtime.session.copy(
-        device, {.to_device = target.device, .to = target.address, .bytes = volume(extent)},
+        stream, {.to_device = target.device, .to = target.address, .bytes = volume(extent)},
         [=] { Box::for_each_row(extent, fill_row); }, trace::Command::Kind::fill);
   };
   return work;
@@ -182,7 +193,7 @@ Status copy(const PitchedPointer& to, const PitchedPointer& from, const Extent& 
             Direction direction, void* stream, bool blocks) {
   return call([&](Runtime& runtime) {
     submit_copy(runtime, stream, prepare_copy(runtime, to, from, extent, direction), blocks,
-                {from.pointer, to.pointer});
+                from.pointer, to.pointer);
   });
 }
 

@@ -28,6 +28,8 @@ struct Property {
 constexpr int kPciBus = 33;
 constexpr int kMajor = 75;
 constexpr int kMinor = 76;
+constexpr int kConcurrentManaged = 89;
+constexpr int kPreemption = 90;
 
 // clang-format off
 constexpr auto kProperties = std::to_array<Property>({
@@ -69,7 +71,8 @@ constexpr auto kProperties = std::to_array<Property>({
     {81, {640, 624}, "shared.size", 1, 1, 8},
     {82, {648, 632}, "sm.registers"},
     {83, {652, 636}, ""},                    // managed memory
-    {89, {676, 656}, ""},                    // concurrent managed access
+    {kConcurrentManaged, {676, 656}, ""},
+    {kPreemption, {680, 660}, ""},
     {95, {688, 668}, ""},                    // cooperative launch
     {97, {696, 672}, "shared.max_per_block", 1, 1, 8},
     {99, {728, 704}, ""},                    // cudaHostRegister
@@ -81,6 +84,11 @@ constexpr auto kProperties = std::to_array<Property>({
 
 int64_t value_of(Runtime& runtime, const Property& property, int device) {
   if (property.attribute == kPciBus) return device + 1;
+  if (property.attribute == kPreemption) return runtime.profile().architecture >= 60 ? 1 : 0;
+  if (property.attribute == kConcurrentManaged) {
+    runtime.session.observe("paging.on_demand");
+    return runtime.profile().paging.on_demand ? 1 : 0;
+  }
   if (property.key.empty()) return property.scale;
   runtime.session.observe(property.key);
   config::Profile profile = runtime.profile();
@@ -112,7 +120,9 @@ Status set_peer_access(int peer, bool enabled, Status if_unchanged) {
   return call([&](Runtime& runtime) {
     runtime.check_device(peer);
     require(peer != Runtime::device(), Status::invalid_device);
-    runtime.session.synchronize();
+    require(runtime.session.network().connects(Runtime::device(), peer),
+            Status::peer_access_unsupported);
+    runtime.session.synchronize(sim::Commands());
     require(runtime.session.memory().set_peer_access(Runtime::device(), peer, enabled),
             if_unchanged);
   });
@@ -187,14 +197,14 @@ WARPSIM_API Status cudaDeviceGetByPCIBusId(int* out, const char* text) {
 }
 
 WARPSIM_API Status cudaDeviceReset() {
-  return call([](Runtime& runtime) { runtime.session.synchronize(); });
+  return call([](Runtime& runtime) { runtime.session.synchronize_device(Runtime::device()); });
 }
 
 WARPSIM_API Status cudaDeviceCanAccessPeer(int* can, int device, int peer) {
   return call([&](Runtime& runtime) {
     runtime.check_device(device);
     runtime.check_device(peer);
-    give(can, device != peer ? 1 : 0);
+    give(can, runtime.session.network().connects(device, peer) ? 1 : 0);
   });
 }
 
@@ -205,7 +215,12 @@ WARPSIM_API Status cudaDeviceGetP2PAttribute(int* value, int attribute, int devi
     runtime.check_device(peer);
     require(device != peer, Status::invalid_device);
     require(attribute >= rank && attribute <= only_some_atomics);
-    give(value, attribute != rank && attribute != only_some_atomics);
+    const config::Network& network = runtime.session.network();
+    const bool is_nvlink = network.uses_nvlink(device, peer);
+    const bool connects = network.connects(device, peer);
+    give(value, attribute == rank      ? connects && !is_nvlink
+                : attribute == atomics ? is_nvlink
+                                       : connects && attribute != only_some_atomics);
   });
 }
 

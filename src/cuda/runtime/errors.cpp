@@ -28,6 +28,8 @@ constexpr auto kDescriptions = std::to_array<Description>({
      "invalid copy direction for memcpy"},
     {Status::invalid_function, "cudaErrorInvalidDeviceFunction", "invalid device function"},
     {Status::invalid_device, "cudaErrorInvalidDevice", "invalid device ordinal"},
+    {Status::peer_access_unsupported, "cudaErrorPeerAccessUnsupported",
+     "peer access is not supported between these two devices"},
     {Status::invalid_handle, "cudaErrorInvalidResourceHandle", "invalid resource handle"},
     {Status::illegal_state, "cudaErrorIllegalState",
      "the operation cannot be performed in the present state"},

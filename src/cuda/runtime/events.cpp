@@ -12,7 +12,7 @@ constexpr unsigned kExternal = 1;
 
 struct Event {
   unsigned flags = 0;
-  std::shared_ptr<const sim::Session::Marker> marker;
+  std::shared_ptr<const sim::Marker> marker;
   std::weak_ptr<Capture> capture;  ///< Set if it was last recorded in a stream being captured.
   Graph::Nodes tails;              ///< That stream's, at the time.
 };
@@ -37,16 +37,16 @@ void join_capture(Stream& stream, const Event& event) {
 
 Work prepare_event_record(Runtime& runtime, void* handle) {
   return {Work::Kind::event_record,
-          [&runtime, event = events()[handle]](int device) {
-            *event = {event->flags, runtime.session.mark(device)};
+          [&runtime, event = events()[handle]](sim::Stream& stream) {
+            *event = {event->flags, runtime.session.record_event(stream)};
           },
           handle};
 }
 
 Work prepare_event_wait(Runtime& runtime, void* handle) {
   return {Work::Kind::event_wait,
-          [&runtime, event = events()[handle]](int device) {
-            if (event->marker) runtime.session.wait_for(device, *event->marker);
+          [&runtime, event = events()[handle]](sim::Stream& stream) {
+            if (event->marker) runtime.session.follow(stream, {event->marker->command});
           },
           handle};
 }
@@ -82,14 +82,15 @@ WARPSIM_API Status cudaStreamWaitEvent(Stream* handle, void* event, unsigned fla
     Stream& stream = runtime.stream(handle);
     if (flags == kExternal) return runtime.submit(handle, prepare_event_wait(runtime, event));
     if (!events()[event]->capture.expired()) return join_capture(stream, *events()[event]);
-    prepare_event_wait(runtime, event).run(stream.device);
+    prepare_event_wait(runtime, event).run(*stream.queue);
   });
 }
 WARPSIM_ALIAS(cudaStreamWaitEvent, _ptsz);
 
 WARPSIM_API Status cudaEventSynchronize(void* event) {
   return call([&](Runtime& runtime) {
-    if (events()[event]->marker) runtime.session.synchronize();
+    if (const auto& marker = events()[event]->marker)
+      runtime.session.synchronize(sim::Commands{marker->command});
   });
 }
 
@@ -99,7 +100,7 @@ WARPSIM_API Status cudaEventElapsedTime(float* milliseconds, void* start, void* 
   return call([&](Runtime& runtime) {
     const auto cycle_of = [&](const Event& event) {
       require(event.marker && (event.flags & kDisableTiming) == 0, Status::invalid_handle);
-      if (!event.marker->cycle) runtime.session.synchronize();
+      if (!event.marker->cycle) runtime.session.synchronize(sim::Commands{event.marker->command});
       return event.marker->cycle.value_or(0);
     };
     runtime.session.observe_clocks();

@@ -15,13 +15,15 @@ Handles<Executable>& executables() {
 }  // namespace
 
 Executable::Executable(const Graph& graph) {
-  std::set<const Node*> placed;
+  std::map<const Node*, size_t> placed;
   while (steps_.size() < graph.nodes.size()) {
     const size_t before = steps_.size();
     for (const Node* node : graph.nodes) {
       const bool is_ready = std::ranges::all_of(
           node->after, [&](const Node* other) { return placed.contains(other); });
-      if (is_ready && placed.insert(node).second) steps_.push_back({node, node->work});
+      if (!is_ready || !placed.emplace(node, steps_.size()).second) continue;
+      Step& step = steps_.emplace_back(Step{node, node->work, node->device});
+      for (const Node* other : node->after) step.after.push_back(placed[other]);
     }
     require(steps_.size() > before);  // Its edges form a cycle.
   }
@@ -33,11 +35,29 @@ Executable::Step& Executable::step_of(const Node* node) {
   return *found;
 }
 
-Work Executable::as_work() const {
-  return {Work::Kind::graph, [steps = steps_](int device) {
+/// Each node runs in a stream of its own, which follows the nodes before it.
+Work Executable::as_work(sim::Session& session) const {
+  return {Work::Kind::graph, [&session, steps = steps_](sim::Stream& stream) {
+            session.mark(stream, true);
+            std::vector<sim::Commands> ends;
+            std::set<trace::CommandNumber> leaves;
             for (const Step& step : steps) {
-              if (step.is_enabled) step.work.run(device);
+              std::set<trace::CommandNumber> before;
+              for (const size_t other : step.after)
+                before.insert(ends[other].begin(), ends[other].end());
+              sim::Stream branch{
+                  step.device.value_or(stream.device),
+                  stream.id,
+                  stream.priority,
+                  false,
+                  true,
+                  before.empty() ? stream.tails : sim::Commands(before.begin(), before.end())};
+              if (step.is_enabled) step.work.run(branch);
+              for (const trace::CommandNumber earlier : before) leaves.erase(earlier);
+              leaves.insert(branch.tails.begin(), branch.tails.end());
+              ends.push_back(branch.tails);
             }
+            session.follow(stream, {leaves.begin(), leaves.end()});
           }};
 }
 
@@ -66,7 +86,9 @@ WARPSIM_API Status cudaGraphNodeGetEnabled(Executable* handle, const Node* node,
 }
 
 WARPSIM_API Status cudaGraphLaunch(Executable* handle, Stream* stream) {
-  return call([&](Runtime& runtime) { runtime.submit(stream, executable(handle).as_work()); });
+  return call([&](Runtime& runtime) {
+    runtime.submit(stream, executable(handle).as_work(runtime.session));
+  });
 }
 WARPSIM_ALIAS(cudaGraphLaunch, _ptsz);
 

@@ -77,7 +77,8 @@ Prepare wait_work(void* event) {
 }
 
 Prepare child_work(Graph* child) {
-  return [=](Runtime& runtime) { return Executable(runtime.graphs[child]).as_work(); };
+  return
+      [=](Runtime& runtime) { return Executable(runtime.graphs[child]).as_work(runtime.session); };
 }
 
 Status add_node(Node** out, Graph* graph, Node* const* after, size_t count,

@@ -59,10 +59,18 @@ void check_launch(Runtime& runtime, const Kernel& kernel, const trace::Launch& l
 }
 
 Status launch(const void* function, const Configuration& how, void* const* arguments,
-              bool cooperative) {
+              bool cooperative, std::optional<int> priority = {}) {
   return call([&](Runtime& runtime) {
-    runtime.submit(how.stream, prepare_launch(runtime, function, how.grid, how.block,
-                                              how.shared_bytes, arguments, cooperative));
+    Work work = prepare_launch(runtime, function, how.grid, how.block, how.shared_bytes, arguments,
+                               cooperative);
+    if (priority) {
+      work.run = [run = work.run, own = clamped_priority(*priority)](sim::Stream& stream) {
+        const int usual = std::exchange(stream.priority, own);
+        run(stream);
+        stream.priority = usual;
+      };
+    }
+    runtime.submit(how.stream, std::move(work));
   });
 }
 
@@ -99,8 +107,9 @@ Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 bloc
     made->arguments.push_back(&made->parameters[offsets[i]]);
     if (arguments != nullptr) std::memcpy(made->arguments[i], arguments[i], declared[i].size);
   }
-  const auto run = [&runtime, launch, parameters = made->parameters, cooperative](int device) {
-    runtime.session.launch(device, launch, parameters, cooperative);
+  const auto run = [&runtime, launch, parameters = made->parameters,
+                    cooperative](sim::Stream& stream) {
+    runtime.session.launch(stream, launch, parameters, cooperative);
     if (!runtime.session.should_stop()) return;
     runtime.session.note("the program was stopped by --stop-after.");
     Runtime::shut_down();
@@ -164,8 +173,10 @@ WARPSIM_API Status cudaLaunchKernelExC(const ExtendedConfiguration* how, const v
                                        void** arguments) {
   using Id = LaunchAttribute::Id;
   bool cooperative = false;
+  std::optional<int> priority;
   for (const LaunchAttribute& attribute : std::span(how->attributes, how->attribute_count)) {
     cooperative |= attribute.id == Id::cooperative && attribute.value[0] != 0;
+    if (attribute.id == Id::priority) priority = attribute.value[0];
     call([&](Runtime& runtime) {
       note_hint(runtime, attribute);
       constexpr std::array kKnown{Id::ignore, Id::access_window, Id::cooperative, Id::priority,
@@ -176,7 +187,7 @@ WARPSIM_API Status cudaLaunchKernelExC(const ExtendedConfiguration* how, const v
       }
     });
   }
-  return returned(launch(function, *how, arguments, cooperative));
+  return returned(launch(function, *how, arguments, cooperative, priority));
 }
 WARPSIM_ALIAS(cudaLaunchKernelExC, _ptsz);
 

@@ -88,7 +88,7 @@ WARPSIM_API void __cudaRegisterManagedVar(Module* module, void** pointer, const 
                                           const char* name) {
   add_symbol(module, pointer, name);
   call([&](Runtime& runtime) {
-    *pointer = variable(runtime, pointer).data;
+    *pointer = pointer_to(variable(runtime, pointer).address);
     add_symbol(module, *pointer, name);
   });
 }

@@ -87,7 +87,8 @@ void return_to_pool(uint64_t address) {
 
 WARPSIM_API Status cudaMallocAsync(void** out, size_t bytes, Stream* stream) {
   return call([&](Runtime& runtime) {
-    allocate_from(runtime, *pools_of(runtime, runtime.stream(stream).device).current, out, bytes);
+    allocate_from(runtime, *pools_of(runtime, runtime.stream(stream).queue->device).current, out,
+                  bytes);
   });
 }
 WARPSIM_ALIAS(cudaMallocAsync, _ptsz);

@@ -12,8 +12,9 @@ namespace {
 Runtime* running = nullptr;
 pid_t owner = 0;
 
-/// cudaStreamLegacy is 1, and cudaStreamPerThread 2.
-constexpr uint64_t kLastSpecialStream = 2;
+/// cudaStreamPerThread; cudaStreamLegacy is 1.
+constexpr uint64_t kThreadStream = 2;
+constexpr unsigned kNonBlocking = 1;
 
 // This runs after the program's own destructors, which may still call CUDA.
 [[gnu::destructor]] void at_exit() { Runtime::shut_down(); }
@@ -52,7 +53,9 @@ Status handle_exception() noexcept {
 Runtime::Runtime(const Path& options_file)
     : session(read_options(options_file),
               [this](const stats::KernelResult& kernel) { log_.kernel(kernel); }),
-      log_(options_file) {}
+      log_(options_file) {
+  session.memory().show_to_host();
+}
 
 Runtime& Runtime::instance() {
   if (running != nullptr) return *running;
@@ -98,15 +101,24 @@ void Runtime::check_device(int device) const {
 }
 
 Stream& Runtime::stream(const void* handle) {
-  if (address_of(handle) > kLastSpecialStream) return streams[handle];
-  const auto [entry, is_new] = default_streams_.try_emplace(device());
-  if (is_new) entry->second = {.device = device(), .id = ++last_stream_id_};
-  return entry->second;
+  if (address_of(handle) > kThreadStream) return streams[handle];
+  if (address_of(handle) == kThreadStream) {
+    Stream& own = thread_streams_[{device(), std::this_thread::get_id()}];
+    return own.queue ? own : own = make_stream(0);
+  }
+  Stream& shared = default_streams_[device()];
+  if (!shared.queue)
+    shared = {{&session.default_stream(device()), [](sim::Stream*) {}}, 0, ++last_stream_id_};
+  return shared;
 }
 
-Stream* Runtime::add_stream(unsigned flags) {
-  return streams.add({device(), flags, ++last_stream_id_});
+Stream Runtime::make_stream(unsigned flags) {
+  return {std::make_shared<sim::Stream>(
+              sim::Stream{device(), ++last_queue_id_, 0, (flags & kNonBlocking) == 0}),
+          flags, ++last_stream_id_};
 }
+
+Stream* Runtime::add_stream(unsigned flags) { return streams.add(make_stream(flags)); }
 
 Graph::Node* Runtime::add_node(Graph& graph, Work work, Graph::Nodes after) {
   return graph.nodes.emplace_back(nodes.add({&graph, std::move(work), std::move(after)}));
@@ -114,13 +126,14 @@ Graph::Node* Runtime::add_node(Graph& graph, Work work, Graph::Nodes after) {
 
 void Runtime::submit(const void* handle, Work work) {
   Stream& target = stream(handle);
-  if (!target.capture) return work.run(target.device);
+  if (!target.capture) return work.run(*target.queue);
   target.tails = {add_node(*target.capture->graph, std::move(work), target.tails)};
+  target.tails[0]->device = target.queue->device;
 }
 
-void Runtime::synchronize(const void* handle) {
+void Runtime::synchronize(const void* handle, bool is_call) {
   require(!stream(handle).capture, Status::capture_unsupported);
-  session.synchronize();
+  session.synchronize(*stream(handle).queue, is_call);
 }
 
 }  // namespace warpsim::cuda

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <thread>
 
 #include "cuda/channel/channel.hpp"
 #include "cuda/runtime/graph.hpp"
@@ -33,8 +34,11 @@ struct LaunchAttribute {
   alignas(8) Value value;
 };
 
+inline int clamped_priority(int priority) { return std::clamp(priority, sim::kHighestPriority, 0); }
+
 struct Stream {
-  int device = 0;
+  /// The session owns a default stream's.
+  std::shared_ptr<sim::Stream> queue;
   unsigned flags = 0;
   uint64_t id = 0;
   std::map<LaunchAttribute::Id, LaunchAttribute::Value> attributes;
@@ -92,20 +96,23 @@ class Runtime {
   static int& device();
   void check_device(int device) const;
 
-  /// Null and the other special handles give the current GPU's default stream.
+  /// Null and cudaStreamLegacy give the current GPU's default stream.
   Stream& stream(const void* handle);
   Stream* add_stream(unsigned flags);
   Graph::Node* add_node(Graph& graph, Work work, Graph::Nodes after);
   void submit(const void* stream, Work work);
-  /// Waits for everything, which a stream that is being captured does not allow.
-  void synchronize(const void* stream = nullptr);
+  /// Waits for a stream, which one that is being captured does not allow.
+  void synchronize(const void* stream, bool is_call = true);
 
  private:
   explicit Runtime(const Path& options_file);
+  Stream make_stream(unsigned flags);
 
   LogWriter log_;
   std::map<int, Stream> default_streams_;
+  std::map<std::pair<int, std::thread::id>, Stream> thread_streams_;
   uint64_t last_stream_id_ = 0;
+  int last_queue_id_ = 0;
 };
 
 /// cudaHostNodeParams.

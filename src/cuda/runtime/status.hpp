@@ -14,6 +14,7 @@ enum class Status : int {
   invalid_copy_direction = 21,
   invalid_function = 98,
   invalid_device = 101,
+  peer_access_unsupported = 217,
   invalid_handle = 400,
   illegal_state = 401,
   not_found = 500,

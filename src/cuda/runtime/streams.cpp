@@ -1,5 +1,4 @@
-// Streams and host callbacks. A GPU runs its commands in the order of their submission, which
-// every stream's ordering allows.
+// Streams and host callbacks.
 
 #include "cuda/runtime/api.hpp"
 #include "cuda/runtime/hints.hpp"
@@ -9,13 +8,11 @@ namespace {
 
 using Attribute = LaunchAttribute::Id;
 
-constexpr int kHighestPriority = -5;
-
 Work callback_work(Runtime& runtime, std::function<void()> callback) {
-  return {Work::Kind::host, [&runtime, callback = std::move(callback)](int device) {
-            runtime.session.copy(device, {}, callback, trace::Command::Kind::marker);
+  return {Work::Kind::host, [&runtime, callback = std::move(callback)](sim::Stream& stream) {
+            runtime.session.mark(stream, false, callback);
             // The program may wait for the callback without calling CUDA again.
-            runtime.session.synchronize();
+            runtime.session.synchronize(sim::Commands());
           }};
 }
 
@@ -30,7 +27,8 @@ LaunchAttribute::Value& attribute_of(Stream& stream, Attribute id) {
 }
 
 void set_priority(Stream& stream, int priority) {
-  attribute_of(stream, Attribute::priority) = {std::clamp(priority, kHighestPriority, 0)};
+  stream.queue->priority = clamped_priority(priority);
+  attribute_of(stream, Attribute::priority) = {stream.queue->priority};
 }
 
 }  // namespace
@@ -46,8 +44,6 @@ WARPSIM_API Status cudaStreamCreateWithPriority(Stream** out, unsigned flags, in
   return call([&](Runtime& runtime) {
     give(out, runtime.add_stream(flags));
     set_priority(**out, priority);
-    runtime.session.note(
-        "streams do not overlap: each GPU runs its kernels and copies one after another.");
   });
 }
 
@@ -73,7 +69,7 @@ WARPSIM_API Status cudaStreamGetPriority(Stream* stream, int* priority) {
 WARPSIM_ALIAS(cudaStreamGetPriority, _ptsz);
 
 WARPSIM_API Status cudaStreamGetDevice(Stream* stream, int* device) {
-  return call([&](Runtime& runtime) { give(device, runtime.stream(stream).device); });
+  return call([&](Runtime& runtime) { give(device, runtime.stream(stream).queue->device); });
 }
 WARPSIM_ALIAS(cudaStreamGetDevice, _ptsz);
 
@@ -99,14 +95,16 @@ WARPSIM_API Status cudaStreamSetAttribute(Stream* stream, Attribute id,
 WARPSIM_ALIAS(cudaStreamSetAttribute, _ptsz);
 
 WARPSIM_API Status cudaStreamCopyAttributes(Stream* to, Stream* from) {
-  return call(
-      [&](Runtime& runtime) { runtime.stream(to).attributes = runtime.stream(from).attributes; });
+  return call([&](Runtime& runtime) {
+    runtime.stream(to).attributes = runtime.stream(from).attributes;
+    set_priority(runtime.stream(to), runtime.stream(from).queue->priority);
+  });
 }
 WARPSIM_ALIAS(cudaStreamCopyAttributes, _ptsz);
 
 WARPSIM_API Status cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   if (least != nullptr) *least = 0;
-  if (greatest != nullptr) *greatest = kHighestPriority;
+  if (greatest != nullptr) *greatest = sim::kHighestPriority;
   return Status::success;
 }
 
@@ -115,11 +113,16 @@ WARPSIM_API Status cudaStreamSynchronize(Stream* stream) {
 }
 WARPSIM_ALIAS(cudaStreamSynchronize, _ptsz);
 
-/// Simulated time passes only while the host waits, so asking has to wait too.
+/// The host's own code takes no simulated time, so asking has to wait too.
 WARPSIM_API Status cudaStreamQuery(Stream* stream) { return cudaStreamSynchronize(stream); }
 WARPSIM_ALIAS(cudaStreamQuery, _ptsz);
 
-WARPSIM_API Status cudaDeviceSynchronize() { return cudaStreamSynchronize(nullptr); }
+WARPSIM_API Status cudaDeviceSynchronize() {
+  return call([](Runtime& runtime) {
+    require(!runtime.stream(nullptr).capture, Status::capture_unsupported);
+    runtime.session.synchronize_device(Runtime::device());
+  });
+}
 
 WARPSIM_API Status cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   return call([&](Runtime& runtime) {

@@ -6,6 +6,7 @@
 #include "base/prefetch.hpp"
 #include "timing/component.hpp"
 #include "timing/layout.hpp"
+#include "timing/page_table.hpp"
 #include "timing/sm/tlb.hpp"
 
 namespace warpsim::timing {
@@ -17,9 +18,13 @@ class CrossbarPort {
   /// The token of requests for instructions and constants, which need no credit.
   static constexpr uint32_t kReadOnly = 0;
 
-  CrossbarPort(Component& owner, const Layout& layout, uint32_t partition)
+  /// That of a ContextSwitch's.
+  static constexpr uint32_t kContext = 1U << 30;
+
+  CrossbarPort(Component& owner, const Layout& layout, const PageTable& pages, uint32_t partition)
       : owner_(owner),
         layout_(layout),
+        pages_(pages),
         partition_(partition),
         credits_(layout.profile.l2.slices, static_cast<int16_t>(layout.profile.crossbar.credits)),
         tlb_(layout.profile.tlb),
@@ -27,10 +32,20 @@ class CrossbarPort {
         request_sector_time_(kTicksPerCycle * kSectorBytes /
                              layout.profile.crossbar.request_bytes_per_cycle),
         reply_sector_time_(kTicksPerCycle * kSectorBytes /
-                           layout.profile.crossbar.reply_bytes_per_cycle) {}
+                           layout.profile.crossbar.reply_bytes_per_cycle) {
+    // The hub is far from its answers, and takes all that the SM can have outstanding.
+    credits_.push_back(static_cast<int16_t>(layout.profile.l1.pending_requests));
+  }
 
   void prepare() const { preload(credits_.data(), credits_.size() * sizeof(int16_t)); }
-  uint32_t slice_for(Line line) const { return layout_.slice_for(line, partition_); }
+  bool is_remote(Line line, bool writes) const {
+    return pages_.locate(line, layout_.device, writes) != layout_.device;
+  }
+  uint32_t slice_for(Line line, bool writes) const {
+    if (is_remote(line, writes)) [[unlikely]]
+      return layout_.profile.l2.slices;
+    return layout_.slice_for(line, partition_);
+  }
   bool can_request(uint32_t slice) const {
     return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;
   }
@@ -52,7 +67,8 @@ class CrossbarPort {
   }
 
   void request_read_only(Line line, Cycle now) {
-    transmit(slice_for(line), {.line = line, .token = kReadOnly, .sectors = kAllSectors}, now);
+    transmit(layout_.slice_for(line, partition_),
+             {.line = line, .token = kReadOnly, .sectors = kAllSectors}, now);
   }
 
   /// Returns the cycle in which the last of the answer has come in.
@@ -98,6 +114,7 @@ class CrossbarPort {
 
   Component& owner_;
   const Layout& layout_;
+  const PageTable& pages_;
   uint32_t partition_;
   std::vector<int16_t> credits_;  ///< By slice.
   Tlb tlb_;

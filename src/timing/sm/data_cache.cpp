@@ -72,7 +72,7 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
   const CacheLine& known = lookup.way != 0 ? (*cache_)[lookup.way] : kAbsent;
   const SectorMask missing = access.sectors & ~known.valid;
   const SectorMask to_fetch = missing & ~known.pending;
-  const uint32_t slice = to_fetch != 0 ? sm_.port.slice_for(access.line) : 0;
+  const uint32_t slice = to_fetch != 0 ? sm_.port.slice_for(access.line, false) : 0;
   if (to_fetch != 0 && !sm_.port.can_request(slice)) return false;
 
   sm_.counters[Counter::l1_load_sectors] += std::popcount(access.sectors);
@@ -95,9 +95,10 @@ bool DataCache::load(const LineAccess& access, bool keeps, Ticket ticket, Cycle 
 
 bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, uint8_t float_bytes,
                       Ticket ticket, Cycle now) {
-  const uint32_t slice = sm_.port.slice_for(access.line);
+  const uint32_t slice = sm_.port.slice_for(access.line, true);
   if (!sm_.port.can_request(slice)) return false;
   const bool is_store = kind == Message::Kind::write;
+  if (kind != Message::Kind::atomic) ++sm_.kernel(ticket).unanswered_stores;
   const Cache::Lookup lookup = cache_->find(access.line, access.line);
   if (observer_ != nullptr) [[unlikely]]
     observer_->write(access, is_store && keeps);
@@ -119,8 +120,11 @@ bool DataCache::write(const LineAccess& access, Message::Kind kind, bool keeps, 
 }
 
 void DataCache::receive(const Message& answer, Cycle ready) {
-  if ((answer.token & kTicket) != 0)
-    return sm_.resolve(std::bit_cast<Ticket>(answer.token & ~kTicket), ready);
+  if ((answer.token & kTicket) != 0) {
+    const auto ticket = std::bit_cast<Ticket>(answer.token & ~kTicket);
+    if (answer.kind == Message::Kind::done) --sm_.kernel(ticket).unanswered_stores;
+    return sm_.resolve(ticket, ready);
+  }
   cache_->fill(answer.token, answer.sectors, [&](Ticket ticket) { sm_.resolve(ticket, ready); });
 }
 

@@ -16,8 +16,9 @@ class Handshakes {
  public:
   explicit Handshakes(Sm& sm) : sm_(sm) {}
 
-  /// Copies an edges item, and returns a name for it that is never 0.
-  uint32_t add(trace::Item edges, Ticket ticket);
+  /// Copies an edges item, and returns a name for it that is never 0. `distance` is what
+  /// reaching its memory takes beyond the way to the L2.
+  uint32_t add(trace::Item edges, Ticket ticket, Cycle distance);
   /// The access has passed the load/store unit.
   void begin(uint32_t id, Cycle now);
   void wake(uint32_t id, Cycle now);
@@ -29,6 +30,8 @@ class Handshakes {
     std::vector<trace::Word> signals;
     Ticket ticket;
     size_t unfinished;
+    uint64_t key_base;
+    Cycle distance;
   };
 
   Sm& sm_;

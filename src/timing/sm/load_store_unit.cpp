@@ -35,25 +35,29 @@ void LoadStoreUnit::prepare(size_t arrivals) {
 }
 
 void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addressed) {
-  const uint16_t scoreboard = op.action == Action::async_copy
-                                  ? lower::kFirstCopyScoreboard + warp.copy_group
-                                  : op.scoreboard;
+  const uint8_t scoreboard = op.action == Action::async_copy
+                                 ? lower::kFirstCopyScoreboard + warp.copy_group
+                                 : op.scoreboard;
+  const ResidentKernel& kernel = *warp.kernel;
   Entry& entry = queue_.push_back() = {
-      now,   issue_time_, {warp.slot, scoreboard},
+      now,   issue_time_, {warp.slot, scoreboard, kernel.index},
       0,     0,           op.action,
       false, false,       op.action == Action::shuffle ? kShuffleOrAtomicCycles : uint16_t{0}};
   entry.address_delay = addressed - now;
   warp.expect(scoreboard);
   const trace::Item item = op.item == lower::kNoItem ? trace::Item() : warp.cursor.access(op);
   if (item && item.lanes() != 0) {
-    const WarpAccess access(*sm_.kernel().plan.program, op, item);
+    const WarpAccess access(*kernel.running->plan.program, op, item);
     const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
     is_in_sm ? describe_shared(entry, access, op) : describe_global(entry, access, op);
-    if (const trace::Item edges = warp.cursor.edges(op))
-      entry.handshake = handshakes.add(edges, entry.ticket);
+    if (const trace::Item edges = warp.cursor.edges(op)) {
+      const bool is_remote =
+          entry.lines > 0 && sm_.port.is_remote(lines_[end_line_ - 1].line, false);
+      entry.handshake = handshakes.add(edges, entry.ticket, is_remote ? sm_.layout.nvlink : 0);
+    }
   } else if (op.flags.is_spill) {
     const auto words = spill_item(op, warp.cursor.lanes());
-    describe_global(entry, {*sm_.kernel().plan.program, op, trace::Item(words.data())}, op);
+    describe_global(entry, {*kernel.running->plan.program, op, trace::Item(words.data())}, op);
   } else if (op.flags.uses_texture_unit) {
     pass_texture_unit(entry);
   }
@@ -62,13 +66,13 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
     entry.duration *= 2;
     entry.extra_latency += op.bytes == 8 ? kWideSwapCycles : kSwapCycles;
   }
-  sm_.counters_of(op).load_store_time += entry.duration;
+  kernel.counters_of(op).load_store_time += entry.duration;
   if (queue_.size() == 1) schedule_head();
 }
 
 void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access, const lower::Op& op) {
   const BankCost cost = shared_bank_cost(access, profile_.shared.banks);
-  stats::OpCounters& counters = sm_.counters_of(op);
+  stats::OpCounters& counters = sm_.kernel(entry.ticket).counters_of(op);
   ++counters[Counter::shared_accesses];
   counters[Counter::shared_wavefronts] += cost.wavefronts;
   counters[Counter::shared_conflicts] += cost.conflicts;
@@ -85,15 +89,15 @@ void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, cons
   }
   const bool is_local = access.item.space() == ptx::Space::local;
   LineAccess* const first = &lines_[end_line_];
-  const auto [end, bank_passes] =
-      is_local ? coalesce_local(access, sm_.local_base(entry.ticket.slot), first)
-               : coalesce(access, first);
+  const auto [end, bank_passes] = is_local
+                                      ? coalesce_local(access, sm_.local_base(entry.ticket), first)
+                                      : coalesce(access, first);
   int sectors = 0;
   for (const LineAccess* line = first; line != end; ++line) {
     sectors += std::max<int>(std::popcount(line->sectors), line->updates);
     l1.prepare(*line);
   }
-  stats::OpCounters& counters = sm_.counters_of(op);
+  stats::OpCounters& counters = sm_.kernel(entry.ticket).counters_of(op);
   ++counters[Counter::l1_accesses];
   counters[Counter::l1_sectors] += sectors;
   const int side_by_side = ceil_div(std::popcount(access.lanes) * access.bytes, kSectorBytes);
@@ -148,6 +152,7 @@ void LoadStoreUnit::step(Cycle now) {
 
   const Entry& entry = queue_.front();
   queue_.pop_front();
+  ++started_;
   busy_ += entry.duration;
   const Tick start = std::max(pipeline_.reserve(to_ticks(now), entry.duration),
                               to_ticks(entry.issued + 1 + entry.address_delay));

@@ -19,6 +19,9 @@ class LoadStoreUnit {
   void step(Cycle now);
   Cycle next_event() const { return next_event_; }
   bool is_idle() const { return queue_.empty(); }
+  /// Instructions, since the run began.
+  uint64_t pushed() const { return started_ + queue_.size(); }
+  uint64_t started() const { return started_; }
 
   /// A crossbar credit has come back.
   void unblock(Cycle now) {
@@ -60,6 +63,7 @@ class LoadStoreUnit {
   Port pipeline_;
   Tick issue_time_, pass_time_;
   Tick busy_ = 0;
+  uint64_t started_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -26,10 +26,11 @@ ReadOnlyCaches::ReadOnlyCaches(Sm& sm)
   return std::max(entry.ready, now);
 }
 
-Cycle ReadOnlyCaches::bring_to_l0(size_t sub_core, Line line, Cycle now) {
+Cycle ReadOnlyCaches::bring_to_l0(size_t sub_core, const ResidentKernel& kernel, Line line,
+                                  Cycle now) {
   LineBuffer::Entry& entry = l0_[sub_core].place_of(line);
   if (entry.number == line) return entry.ready;
-  const auto offset = static_cast<int64_t>(line - sm_.kernel().first_code_line) * kLineBytes;
+  const auto offset = static_cast<int64_t>(line - kernel.first_code_line) * kLineBytes;
   const bool is_preloaded = offset < std::min(profile_.icache.preloaded, profile_.icache.size);
   if (!is_preloaded && shared_.place_of(line).number != line)
     ++sm_.counters[Counter::instruction_misses];
@@ -44,12 +45,12 @@ Cycle ReadOnlyCaches::bring_to_l0(size_t sub_core, Line line, Cycle now) {
 Cycle ReadOnlyCaches::fetch(size_t sub_core, const Warp& warp, Line line, Cycle now) {
   LineBuffer& l0 = l0_[sub_core];
   const bool misses = l0.place_of(line).number != line;
-  const Cycle ready = bring_to_l0(sub_core, line, now);
+  const Cycle ready = bring_to_l0(sub_core, *warp.kernel, line, now);
   // A miss starts the stream of lines ahead, and each hit keeps its far end moving.
   const Line furthest = line + profile_.icache.prefetch;
-  for (Line next = misses ? line + 1 : furthest; next <= furthest && next < sm_.code_end();
+  for (Line next = misses ? line + 1 : furthest; next <= furthest && next < warp.kernel->code_end;
        ++next) {
-    bring_to_l0(sub_core, next, now);
+    bring_to_l0(sub_core, *warp.kernel, next, now);
   }
   if (ready == kNever) waiters_.push_back({line, {warp.slot, 0}, true});
   return ready;

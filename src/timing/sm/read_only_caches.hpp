@@ -72,7 +72,7 @@ class ReadOnlyCaches {
 
   /// When the shared cache has `line`, which it asks for if need be.
   Cycle request(Line line, Cycle now);
-  Cycle bring_to_l0(size_t sub_core, Line line, Cycle now);
+  Cycle bring_to_l0(size_t sub_core, const ResidentKernel& kernel, Line line, Cycle now);
 
   Sm& sm_;
   const config::Profile& profile_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "timing/running_kernel.hpp"
-#include "timing/sm/crossbar_port.hpp"
+#include "timing/sm/context_switch.hpp"
 #include "timing/sm/load_store_unit.hpp"
 #include "timing/sm/read_only_caches.hpp"
 #include "timing/sm/sub_core.hpp"
@@ -12,11 +12,12 @@ namespace warpsim::timing {
 /// from one event to the next.
 class Sm final : public Component {
  public:
-  /// `kernel` is where the GPU keeps its current launch.
-  Sm(const Layout& gpu, uint32_t index, const RunningKernel& kernel);
+  Sm(const Layout& gpu, uint32_t index, const RunningKernels& kernels, const PageTable& pages);
 
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
   void collect(stats::Counters& total) override;
+  /// The chart may be null.
+  void report_to(WarpChart* chart);
 
   // The rest is for its parts.
   const Layout& layout;
@@ -25,11 +26,8 @@ class Sm final : public Component {
   ReadOnlyCaches read_only;
 
   Cycle now() const { return now_; }
-  const RunningKernel& kernel() const { return kernel_; }
-  const lower::Op* ops() const { return ops_; }
-  stats::OpCounters& counters_of(const lower::Op& op) { return op_counters_[&op - ops_]; }
-  Line code_end() const { return code_end_; }
-  uint64_t local_base(uint32_t slot) const;
+  ResidentKernel& kernel(Ticket ticket) { return kernels_[ticket.kernel]; }
+  uint64_t local_base(Ticket ticket) const;
 
   Warp& warp(uint32_t slot) { return warps_[slot]; }
   void expect(Ticket ticket) { warps_[ticket.slot].expect(ticket.scoreboard); }
@@ -53,6 +51,7 @@ class Sm final : public Component {
     uint32_t token = 0;
     uint32_t live_warps = 0;
     std::array<Barrier, 16> barriers{};
+    std::array<uint16_t, kWarpSize> slots{};  ///< Of its warps.
   };
 
   static constexpr size_t kMostSubCores = 8;
@@ -63,19 +62,29 @@ class Sm final : public Component {
   template <size_t kCores>
   Cycle run(std::span<const Message> arrivals, Cycle end);
   void receive(const Message& message);
-  void begin_kernel();
+  void add_sub_cores();
+  ResidentKernel& admit(uint32_t index);
   void start_block(const Message& message);
-  void release_if_complete(uint32_t block, Block::Barrier& barrier);
-  void report_if_drained();
+  uint32_t slots_per_set() const {
+    return round_up(layout.profile.sm.max_warps, layout.profile.sm.sub_cores);
+  }
+  void add_slot();
+  void release_if_complete(Block& block, Block::Barrier& barrier);
+  void leave(ResidentKernel& kernel);
+  void report_drained_kernels();
+
+  // Preemption, in preemption.cpp.
+  void receive_order(const Message& order);
+  void continue_switch();
+  void swap_blocks();
 
   uint32_t index_;
-  const RunningKernel& kernel_;
-  uint64_t kernel_serial_ = 0;
-  const lower::Op* ops_ = nullptr;
-  stats::OpCounters* op_counters_ = nullptr;
-  Line code_end_ = 0;
+  const RunningKernels& running_;
+  std::vector<ResidentKernel> kernels_;  ///< In the same places.
+  const ResidentKernel* latest_ = nullptr;
   uint32_t scoreboards_ = 0;
-  uint32_t used_slots_ = 0;
+  uint32_t first_slot_ = 0, used_slots_ = 0;
+  int64_t l1_bytes_ = -1;
 
   int64_t issued_before_ = 0;  ///< When the last window began.
 
@@ -83,11 +92,18 @@ class Sm final : public Component {
   std::array<Cycle, kMostSubCores> core_events_;  ///< Each sub-core's next.
   std::vector<SubCore> sub_cores_;
   std::vector<Warp> warps_;
+  std::vector<uint8_t> is_taken_;  ///< By slot.
   std::vector<Block> blocks_;
   Port barrier_unit_;
   uint32_t resident_blocks_ = 0;
-  uint32_t unreported_blocks_ = 0;  ///< Finished, though their stores may not be.
+  bool is_draining_ = false;  ///< A kernel has no blocks here, but some that are unreported.
   Cycle active_since_ = 0;
+
+  /// Saved blocks keep their warps' slots and their sub-cores. Others get a second set of both.
+  std::vector<SubCore> other_sub_cores_;
+  ContextSwitch switch_;
+  std::vector<Message> orders_;  ///< Those that wait for the switch.
+  Cycle saved_at_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -50,12 +50,12 @@ SubCore::SubCore(Sm& sm, size_t index, Cycle& next_event)
   if (chart_ != nullptr) [[unlikely]]
     chart_->add(warp.slot, reason, warp.accounted, cycle);
   const Cycle added = std::max<Cycle>(cycle - warp.accounted, 0);
-  sm_.counters_of(op)[reason] += added;
+  warp.kernel->counters_of(op)[reason] += added;
   warp.accounted += added;
 }
 
 void SubCore::start(Warp& warp, Cycle now) {
-  first_warp_ = &sm_.warp(index_);
+  first_warp_ = &warp - warp.index * warp_stride_;
   scheduler_->on_start(warp.index);
   warp.started = warp.accounted = now;
   warp.code_line = kNoCodeLine;
@@ -126,7 +126,7 @@ void SubCore::issue(Warp& warp, Cycle now) {
     pipelines_.occupy(op.unit, op.occupancy, now);
     can_issue_ = registers_.read(op.bank_reads[last_issued_ == &warp ? 1 : 0], now);
     last_issued_ = &warp;
-    stats::OpCounters& counters = sm_.counters_of(op);
+    stats::OpCounters& counters = warp.kernel->counters_of(op);
     ++counters[Counter::warp_instructions];
     counters[Counter::thread_instructions] += warp.active_lanes;
     stall_until(warp, op, now + op.stall, Counter::stall_dependence);
@@ -226,14 +226,14 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
     scheduler_->on_finish(warp.index);
     return sm_.finish(warp);
   }
-  const Op& last = warp.op != nullptr ? warp.op[-1] : *sm_.ops();
+  const Op& last = warp.op != nullptr ? warp.op[-1] : *warp.kernel->ops;
   if (status == lower::Cursor::Status::starved) {
     stall_until(warp, last, now + kStarvedRetry, Counter::stall_memory);
     starved_ |= warp.bit();
     return sleep(warp, warp.accounted);
   }
   const lower::Region& region = warp.cursor.region();
-  const Op* first = sm_.ops() + region.first_op;
+  const Op* first = warp.kernel->ops + region.first_op;
   // Lanes that were set aside come back through a jump, wherever their code lies.
   if (warp.op != nullptr && (warp.cursor.lanes() & ~lanes_before) != 0) {
     stall_until(warp, last, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
@@ -241,7 +241,7 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
     stall_until(warp, last, now + profile_.sm.branch_latency, Counter::stall_branch);
   }
   warp.op = first;
-  warp.region_end = sm_.ops() + region.end_op;
+  warp.region_end = warp.kernel->ops + region.end_op;
   warp.active_lanes = std::popcount(warp.cursor.lanes());
   fetch(warp);
 }
@@ -250,7 +250,7 @@ void SubCore::fetch(Warp& warp) {
   if (const uint32_t line = warp.op->code_line; line != warp.code_line) {
     warp.code_line = line;
     const Cycle ready =
-        sm_.read_only.fetch(index_, warp, sm_.kernel().first_code_line + line, sm_.now());
+        sm_.read_only.fetch(index_, warp, warp.kernel->first_code_line + line, sm_.now());
     if (ready == kNever) return;
     stall_until(warp, *warp.op, ready, Counter::stall_instruction_fetch);
   }
@@ -266,7 +266,7 @@ void SubCore::await_results(Warp& warp, ScoreboardMask scoreboards) {
   if (scoreboards != 0) {
     warp.awaited = (scoreboards & warp.unresolved) != 0 ? scoreboards : 0;
     if (warp.awaited != 0) return;
-    const bool leaves_sm = (scoreboards & sm_.kernel().plan.program->long_scoreboards) != 0;
+    const bool leaves_sm = (scoreboards & warp.kernel->long_scoreboards) != 0;
     stall_until(warp, *warp.op, ready_time(warp, scoreboards),
                 leaves_sm ? Counter::stall_memory : Counter::stall_short_latency);
   }

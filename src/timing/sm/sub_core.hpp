@@ -43,6 +43,10 @@ class SubCore {
   /// The load/store unit has taken one of this sub-core's instructions.
   void release_memory_slot(Cycle now);
 
+  /// Nothing issues from hold() to release().
+  void hold() { can_issue_ = kNever; }
+  void release(Cycle now) { can_issue_ = next_event_ = now; }
+
   void collect(stats::Counters& total);
   void report_to(WarpChart* chart) { chart_ = chart; }
   bool has_watcher() const { return scheduler_->watches_l1(); }

@@ -2,6 +2,7 @@
 
 #include "lower/cursor.hpp"
 #include "timing/message.hpp"
+#include "timing/sm/resident_kernel.hpp"
 #include "timing/sm/warp_scheduler.hpp"
 
 namespace warpsim::timing {
@@ -22,6 +23,7 @@ struct alignas(64) Warp {
   uint8_t index = 0;  ///< In the sub-core.
   uint8_t active_lanes = 0;
   SubCore* core = nullptr;
+  ResidentKernel* kernel = nullptr;
 
   lower::ScoreboardMask also_awaits = 0;  ///< Groups of copies that must finish before `op`.
 
@@ -49,7 +51,8 @@ struct alignas(64) Warp {
 /// Names a scoreboard of one of an SM's warps.
 struct Ticket {
   uint16_t slot;
-  uint16_t scoreboard;
+  uint8_t scoreboard;
+  uint8_t kernel = 0;  ///< Only for the load/store unit.
 };
 
 }  // namespace warpsim::timing

@@ -9,34 +9,63 @@
 
 namespace warpsim::timing {
 
-/// Hands a kernel's blocks to the SMs, in order and at a finite rate. It takes their traces from
-/// the kernel's source, so it must be a serial component.
+/// Hands blocks to the SMs at a finite rate. Kernels go by priority and then by age, and each gets
+/// only what those before it have left. It takes their traces from their sources, so it must be a
+/// serial component.
 class Dispatcher final : public Component {
  public:
-  /// `on_finished` gets the cycle in which the final flush and the last store are both done.
-  Dispatcher(const Layout& layout, RunningKernel& kernel, std::function<void(Cycle)> on_finished);
+  struct Progress {
+    uint64_t dispatched = 0, finished = 0, drained = 0;
+    Cycle flushed = 0;
+    std::vector<int16_t> resident, saved;  ///< Blocks, by SM.
+  };
+
+  /// `on_finished` gets a kernel's place, and the cycle in which its final flush and its last store
+  /// are both done.
+  Dispatcher(const Layout& layout, RunningKernels& kernels,
+             std::function<void(size_t, Cycle)> on_finished);
 
   Cycle advance(std::span<const Message> arrivals, Cycle end) override;
   void collect(stats::Counters& total) override { placement_->collect(total.of_policies); }
 
-  uint64_t dispatched() const { return dispatched_; }
-  uint64_t finished() const { return finished_; }
+  const Progress& progress(size_t kernel) const { return progress_[kernel]; }
 
  private:
+  struct Sm {
+    config::Resources used, saved;
+    /// Shared memory, as carved out for the kernel that found the SM empty.
+    int64_t shared_bytes = 0, saved_shared_bytes = 0;
+    enum class State : uint8_t { running, saving, has_saved } state = State::running;
+    int saved_priority = 0;
+  };
+
   void receive(const Message& message);
+  void enqueue(uint32_t kernel);
+  void take_back(const Message& block_done, size_t sm);
   void dispatch(Cycle now);
+  uint64_t first_wave(uint32_t kernel) const;
+  int64_t room_on(size_t sm) const;
+  void update_room(size_t sm);
+  void update_all_room();
+
+  void preempt(Cycle now);
+  void note_saved(size_t sm);
+  void restore(Cycle now);
 
   const Layout& layout_;
-  RunningKernel& kernel_;
-  std::function<void(Cycle)> on_finished_;
+  RunningKernels& kernels_;
+  std::function<void(size_t, Cycle)> on_finished_;
   std::unique_ptr<BlockPlacement> placement_;
-  std::vector<int16_t> room_;  ///< By SM.
-  int64_t total_room_ = 0, first_wave_ = 0;
-  uint64_t blocks_ = 0, dispatched_ = 0, finished_ = 0, drained_ = 0;
+  std::vector<Progress> progress_;
+  std::vector<uint32_t> queue_;   ///< The kernels with blocks left, the next one first.
+  std::vector<uint32_t> active_;  ///< All that have begun and not finished.
+  std::vector<Sm> sms_;
+  std::vector<int16_t> room_;  ///< By SM, for the next kernel.
+  int64_t total_room_ = 0;
+  int64_t preempted_sms_ = 0;
   Tick interval_;
   Tick can_dispatch_ = 0;
   Port returns_;
-  Cycle flushed_ = 0;
 };
 
 }  // namespace warpsim::timing

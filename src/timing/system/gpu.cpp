@@ -7,27 +7,32 @@ static_assert(Layout::kReportCycles >= Engine::kLongestWindow);
 /// Between times that the L2's logs for miss curves are worked through.
 constexpr Cycle kCyclesPerLog = 16384;
 
-Gpu::Gpu(const config::Profile& profile, int device, Engine& engine, bool records_curves)
-    : layout_(profile, device),
+namespace {
+
+Tier tier_of_partition(int64_t partition) {
+  return partition == 0 ? Tier::first_l2 : Tier::second_l2;
+}
+
+}  // namespace
+
+Gpu::Gpu(const Layout& layout, Engine& engine, const PageTable& pages, Component& hub,
+         bool records_curves)
+    : layout_(layout),
       engine_(engine),
-      op_tables_(engine.workers()),
-      dispatcher_(layout_, kernel_, [this](Cycle cycle) { finish_at(cycle); }),
-      copy_engine_(layout_, [this](Cycle cycle) { finish_at(cycle); }) {
+      pages_(pages),
+      hub_(hub),
+      dispatcher_(layout_, kernels_, [this](size_t place, Cycle cycle) {
+        engine_.at(
+            cycle + Layout::kReportCycles, [this, place] { finish(place); }, dispatcher_.id());
+      }) {
+  const config::Profile& profile = layout.profile;
   const auto add = [&](auto& component, Tier tier, bool serial = false) {
     engine.add(component, sizeof component, tier, serial);
   };
-  const auto link = [&](Tier from, Tier to, const Layout::Link& latency) {
-    engine.link(from, to, latency.out);
-    engine.link(to, from, latency.back);
-  };
-  const auto tier_of_partition = [](uint32_t partition) {
-    return partition == 0 ? Tier::first_l2 : Tier::second_l2;
-  };
   if (records_curves) curves_.emplace(layout_);
   add(dispatcher_, Tier::first_l2, true);
-  add(copy_engine_, Tier::sms, true);
   for (int i = 0; i < profile.sm.count; ++i) {
-    add(sms_.emplace_back(layout_, i, kernel_), Tier::sms);
+    add(sms_.emplace_back(layout_, i, kernels_, pages), Tier::sms);
     if (curves_) sms_.back().load_store.l1.report_to(curves_->l1(i));
   }
   for (int i = 0; i < profile.l2.slices; ++i) {
@@ -36,50 +41,94 @@ Gpu::Gpu(const config::Profile& profile, int device, Engine& engine, bool record
   }
   for (int i = 0; i < layout_.controllers(); ++i)
     add(controllers_.emplace_back(layout_, i), Tier::dram);
-
-  link(Tier::first_l2, Tier::sms, layout_.dispatch);
-  link(Tier::sms, Tier::sms, {layout_.nvlink, layout_.nvlink});
-  for (int partition = 0; partition < profile.l2.partitions; ++partition) {
-    link(Tier::sms, tier_of_partition(partition), layout_.crossbar);
-    link(tier_of_partition(partition), Tier::dram, layout_.dram);
-  }
-  if (profile.l2.partitions > 1)
-    link(Tier::first_l2, Tier::second_l2, {layout_.far.out, layout_.far.out});
 }
 
-void Gpu::finish_at(Cycle cycle) { engine_.at(cycle + Layout::kReportCycles, std::move(done_)); }
+void Gpu::declare_links(const Layout& layout, Engine& engine) {
+  const auto link = [&](Tier from, Tier to, const Layout::Link& latency) {
+    engine.link(from, to, latency.out);
+    engine.link(to, from, latency.back);
+  };
+  link(Tier::first_l2, Tier::sms, layout.dispatch);
+  link(Tier::sms, Tier::fabric, layout.crossbar);
+  for (int partition = 0; partition < layout.profile.l2.partitions; ++partition) {
+    link(Tier::sms, tier_of_partition(partition), layout.crossbar);
+    link(Tier::fabric, tier_of_partition(partition), layout.crossbar);
+    link(tier_of_partition(partition), Tier::dram, layout.dram);
+  }
+  if (layout.profile.l2.partitions > 1)
+    link(Tier::first_l2, Tier::second_l2, {layout.far.out, layout.far.out});
+}
 
-void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, std::function<void()> done) {
-  collect();  // What copies and late write-backs did is no part of this kernel.
-  is_running_ = true;
-  kernel_ = std::move(kernel);
-  done_ = std::move(done);
-  const lower::Program* program = kernel_.plan.program;
+void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, Cycle head_start,
+                 std::function<void(LaunchRecord)> done) {
+  collect();
+  uint32_t place = 0;
+  while (std::ranges::count(running_, place) > 0) ++place;
+  if (place == kernels_.size()) {
+    kernels_.emplace_back();
+    launches_.emplace_back();
+  }
+  if (running_.empty()) busy_since_ = engine_.now();
+  running_.push_back(place);
+
+  const lower::Program* program = kernel.plan.program;
   const auto [code, is_new] = code_lines_.emplace(program, next_code_line_);
   if (is_new) next_code_line_ += program->code_lines;
-  kernel_.first_code_line = code->second;
-  op_tables_.begin(program->ops.size());
-  kernel_.op_tables = &op_tables_;
-  engine_.post({.arrives = engine_.now() + layout_.profile.launch.latency - layout_.final_flush -
-                           Layout::kReportCycles,
+  kernel.first_code_line = code->second;
+  launches_[place].counters.begin(engine_.workers(), *program);
+  launches_[place].done = std::move(done);
+  kernel.op_tables = &launches_[place].counters.tables();
+  kernels_[place] = std::move(kernel);
+  engine_.post({.arrives = engine_.now() + layout_.launch_setup() - head_start,
+                .value = place,
                 .to = dispatcher_.id(),
                 .kind = Message::Kind::begin});
+  if (observed_ == nullptr && (curves_ || kernels_[place].plan.is_charted))
+    observe(kernels_[place], launch, engine_.now() - head_start);
+}
+
+void Gpu::finish(uint32_t place) {
+  collect();
+  std::erase(running_, place);
+  if (running_.empty()) busy_cycles_ += engine_.now() - busy_since_;
+  CounterShare& counters = launches_[place].counters;
+  LaunchRecord record{.counters = counters.end(totals_),
+                      .by_op = counters.tables().sum().by_op,
+                      .shared_gpu = counters.was_shared()};
+  if (observed_ == &kernels_[place]) stop_observing(record);
+  std::exchange(launches_[place].done, {})(std::move(record));
+}
+
+void Gpu::report(stats::DeviceResult& result) {
+  collect();
+  result.counters += totals_;
+  result.kernel_cycles = busy_cycles_;
+}
+
+void Gpu::observe(RunningKernel& kernel, const trace::Launch& launch, Cycle start) {
+  observed_ = &kernel;
   if (curves_) {
     curves_->begin_launch(launch.buffers);
     keep_logs_short();
   }
-  if (kernel_.plan.is_charted) {
-    kernel_.chart = &warp_chart_.emplace(engine_.now());
-    activity_.assign(engine_.workers(), ActivityBins(engine_.now()));
-    report_activity_to(activity_.data());
-  }
+  if (!kernel.plan.is_charted) return;
+  kernel.chart = &warp_chart_.emplace(start);
+  activity_.assign(engine_.workers(), ActivityBins(start));
+  report_activity_to(activity_.data());
+}
+
+void Gpu::stop_observing(LaunchRecord& record) {
+  if (curves_) record.curves = curves_->end_launch();
+  if (!std::exchange(observed_, nullptr)->plan.is_charted) return;
+  report_activity_to(nullptr);
+  for (Sm& sm : sms_) sm.report_to(nullptr);
+  record.charts = {.activity = ActivityBins::samples(activity_, engine_.now()),
+                   .spans = warp_chart_->spans()};
 }
 
 void Gpu::keep_logs_short() {
-  // Going on alone would hide a deadlock from the engine.
-  if (!engine_.has_events()) return;
-  engine_.at(engine_.now() + kCyclesPerLog, [this, serial = kernel_.serial] {
-    if (!is_running_ || kernel_.serial != serial) return;
+  engine_.watch(engine_.now() + kCyclesPerLog, [this, serial = observed_->serial] {
+    if (observed_ == nullptr || observed_->serial != serial) return;
     curves_->catch_up();
     keep_logs_short();
   });
@@ -91,45 +140,25 @@ void Gpu::report_activity_to(ActivityBins* activity) {
   for (DramController& controller : controllers_) controller.report_activity_to(activity);
 }
 
-LaunchRecord Gpu::take_record() {
-  is_running_ = false;
-  LaunchRecord record{.by_op = op_tables_.end()};
-  if (curves_) record.curves = curves_->end_launch();
-  if (kernel_.plan.is_charted) {
-    report_activity_to(nullptr);
-    record.charts = {.activity = ActivityBins::samples(activity_, engine_.now()),
-                     .spans = warp_chart_->spans()};
-  }
-  record.counters = collect();
-  stats::OpCounters all_ops;
-  for (const stats::OpCounters& op : record.by_op) all_ops += op;
-  for (const Counter counter : stats::kOpCounters) record.counters[counter] = all_ops[counter];
-  return record;
-}
-
-void Gpu::copy(const trace::Transfer& transfer, const Gpu& destination,
-               std::function<void()> done) {
-  done_ = std::move(done);
-  copy_engine_.prepare(transfer, destination.copy_engine_.id());
-  engine_.post({.arrives = engine_.now() + layout_.cycles_in(layout_.profile.pcie.latency),
-                .to = copy_engine_.id(),
-                .kind = Message::Kind::begin});
-}
-
-stats::Counters Gpu::collect() {
+void Gpu::collect() {
   const size_t twins = slices_.size() - layout_.slices_per_partition();
   for (size_t i = 0; i < twins; ++i) slices_[i].footprint().absorb(slices_[i + twins].footprint());
-  stats::Counters total;
+  stats::Counters counted;
   const auto add = [&](auto& components, bool always) {
     for (Component& component : components) {
-      if (engine_.take_was_active(component.id()) || always) component.collect(total);
+      if (engine_.take_was_active(component.id()) || always) component.collect(counted);
     }
   };
-  dispatcher_.collect(total);
+  dispatcher_.collect(counted);
+  hub_.collect(counted);
   add(sms_, false);
   add(slices_, twins > 0);
   add(controllers_, false);
-  return total;
+  totals_ += counted;
+  std::vector<CounterShare*> kernels;
+  kernels.reserve(running_.size());
+  for (const uint32_t place : running_) kernels.push_back(&launches_[place].counters);
+  CounterShare::divide(counted, kernels);
 }
 
 void Gpu::flush_caches() {
@@ -154,7 +183,7 @@ void Gpu::preload(uint64_t address, uint64_t bytes) {
   }
 }
 
-void Gpu::warm(const RunningKernel& kernel) {
+void Gpu::warm(const RunningKernel& kernel, const std::function<void(Line, bool)>& fetch) {
   const lower::Program& program = *kernel.plan.program;
   if (curves_) curves_->catch_up();
   lower::Cursor cursor;
@@ -172,6 +201,11 @@ void Gpu::warm(const RunningKernel& kernel) {
           if (!item || item.space() != ptx::Space::global) continue;
           for (const LineAccess& line :
                std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()).end)) {
+            const bool writes =
+                op.action != lower::Action::load && op.action != lower::Action::async_copy;
+            if (pages_.locate(line.line, layout_.device, writes) == PageTable::kUnmapped)
+              fetch(line.line, writes);
+            if (pages_.locate(line.line, layout_.device, writes) != layout_.device) continue;
             slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
             if (curves_) curves_->preload(line.line, line.sectors, partition);
             if (op.action == lower::Action::load) {

@@ -6,56 +6,74 @@
 #include "timing/engine.hpp"
 #include "timing/memory/dram_controller.hpp"
 #include "timing/memory/l2_slice.hpp"
+#include "timing/observe/counter_shares.hpp"
 #include "timing/observe/curve_recorder.hpp"
 #include "timing/sm/sm.hpp"
-#include "timing/system/copy_engine.hpp"
 #include "timing/system/dispatcher.hpp"
 
 namespace warpsim::timing {
 
-/// One chip with its memory. It runs one kernel or copy at a time. Everything here is for the
-/// engine's actions to call.
+/// One chip with its memory. Everything here is for the engine's actions to call.
 class Gpu {
  public:
-  Gpu(const config::Profile& profile, int device, Engine& engine, bool records_curves);
+  /// `hub` is its end of the links, which is there before it.
+  Gpu(const Layout& layout, Engine& engine, const PageTable& pages, Component& hub,
+      bool records_curves);
   Gpu(Gpu&&) = delete;
 
-  const Layout& layout() const { return layout_; }
-  const RunningKernel& kernel() const { return kernel_; }
-  bool is_running() const { return is_running_; }
-  const Dispatcher& dispatcher() const { return dispatcher_; }
+  /// Tells the engine how far apart the parts of any such GPU are.
+  static void declare_links(const Layout& layout, Engine& engine);
 
-  /// `done` is called, as an action, when the work has finished.
-  void launch(RunningKernel kernel, const trace::Launch& launch, std::function<void()> done);
-  void copy(const trace::Transfer& transfer, const Gpu& destination, std::function<void()> done);
+  /// The places of the kernels that are running, oldest first.
+  const std::vector<uint32_t>& running() const { return running_; }
+  const RunningKernel& kernel(uint32_t place) const { return kernels_[place]; }
+  const Dispatcher::Progress& progress(uint32_t place) const { return dispatcher_.progress(place); }
 
-  /// What the launch that has just finished did.
-  LaunchRecord take_record();
+  /// `head_start` is the part of the launch's latency that has already passed. `done` is called as
+  /// an action.
+  void launch(RunningKernel kernel, const trace::Launch& launch, Cycle head_start,
+              std::function<void(LaunchRecord)> done);
+  /// Adds the counters and the busy time of the run so far.
+  void report(stats::DeviceResult& result);
 
   void flush_caches();
   /// Puts into the L2 what was written to memory from outside, as far as it fits.
   void preload(uint64_t address, uint64_t bytes);
-  /// Puts into the L2 the lines that a launch touches, without timing it.
-  void warm(const RunningKernel& kernel);
+  /// Puts into the L2 the lines that a launch touches, without timing it. `fetch` hears of each
+  /// line that would fault.
+  void warm(const RunningKernel& kernel, const std::function<void(Line, bool writes)>& fetch);
 
  private:
-  void finish_at(Cycle cycle);
-  /// What has been counted since the last call.
-  stats::Counters collect();
+  struct Launch {
+    CounterShare counters;
+    std::function<void(LaunchRecord)> done;
+  };
+
+  void finish(uint32_t place);
+  /// Gives what has been counted since the last call to the kernels that are running.
+  void collect();
+  void observe(RunningKernel& kernel, const trace::Launch& launch, Cycle start);
+  void stop_observing(LaunchRecord& record);
   void keep_logs_short();
   void report_activity_to(ActivityBins* activity);
 
-  Layout layout_;
+  const Layout& layout_;
   Engine& engine_;
-  RunningKernel kernel_;
-  std::function<void()> done_;
-  bool is_running_ = false;
-  OpTables op_tables_;
+  const PageTable& pages_;
+  Component& hub_;
+  RunningKernels kernels_;
+  std::deque<Launch> launches_;  ///< In the same places.
+  std::vector<uint32_t> running_;
+  stats::Counters totals_;
+  Cycle busy_since_ = 0, busy_cycles_ = 0;
+
+  /// Curves and charts follow one launch at a time, and show the whole GPU meanwhile.
+  const RunningKernel* observed_ = nullptr;
   std::optional<CurveRecorder> curves_;
   std::optional<WarpChart> warp_chart_;
   std::vector<ActivityBins> activity_;
+
   Dispatcher dispatcher_;
-  CopyEngine copy_engine_;
   std::deque<Sm> sms_;
   std::deque<L2Slice> slices_;
   std::deque<DramController> controllers_;

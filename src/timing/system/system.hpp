@@ -4,25 +4,31 @@
 #include <memory>
 #include <vector>
 
-#include "stats/counters.hpp"
-#include "timing/running_kernel.hpp"
+#include "config/topology.hpp"
+#include "stats/results.hpp"
+#include "timing/system/command_queue.hpp"
 
 namespace warpsim::timing {
 
+struct CommandTiming {
+  trace::CommandNumber number = 0;
+  const trace::Command* command = nullptr;
+  Cycle issued = 0, start = 0, end = 0;
+  LaunchRecord record;  ///< Of a timed launch.
+  std::string route;    ///< Of a copy.
+};
+
 struct SystemOptions {
+  config::Topology topology;
   int gpus = 1;
   int threads = 1;
   Cycle window = kNever;  ///< A shorter one than the links allow changes nothing but the speed.
+  /// Then each GPU also runs one kernel at a time.
   bool flush_caches = false;
-  bool records_curves = false;
-  /// Called now and then with a running launch's command, and how many of its blocks are done.
-  std::function<void(size_t command, uint64_t finished_blocks)> on_progress;
-};
-
-struct CommandTiming {
-  size_t command = 0;
-  Cycle start = 0, end = 0;
-  LaunchRecord record;  ///< Of a timed launch.
+  bool records_curves = false, records_timeline = false;
+  /// Called now and then with a running launch, and how many of its blocks are done.
+  std::function<void(trace::CommandNumber, uint64_t finished_blocks)> on_progress;
+  std::function<void(const CommandTiming&)> on_finished;
 };
 
 /// The whole timing model: GPUs, the links between them, and the commands that drive them.
@@ -31,13 +37,13 @@ class System {
   System(const config::Profile& profile, const SystemOptions& options);
   ~System();
 
-  /// Runs a batch to its end, and passes each command to `on_finished` as it ends. `plans` has an
-  /// entry per command.
-  void run(const trace::Batch& batch, const std::vector<LaunchPlan>& plans,
-           trace::BlockSource& source,
-           const std::function<void(const CommandTiming&)>& on_finished);
-
+  /// Runs until the host has got through the batch. What it has not waited for goes on with the
+  /// next. An empty batch waits for everything.
+  void run(Work work);
+  bool is_idle() const;
   Cycle now() const;
+  /// Adds what the GPUs, the links and the driver have done.
+  void report(stats::Results& results);
 
   /// The sizes that the caches really have, after rounding to whole sets.
   static int64_t effective_l2_bytes(const config::Profile& profile);

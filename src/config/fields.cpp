@@ -1,11 +1,10 @@
-#include "launch/fields.hpp"
+#include "config/fields.hpp"
 
 #include <cmath>
 
 #include "base/text.hpp"
-#include "launch/array.hpp"
 
-namespace warpsim::launch {
+namespace warpsim::config {
 
 Fields::Fields(const Yaml& map, std::string_view known) : place_(map.place()) {
   const std::vector<std::string> names = split(known, " ");
@@ -42,7 +41,7 @@ std::string Fields::one_of(std::string_view keys) const {
 }
 
 int64_t Fields::quantity(const std::string& key, int64_t fallback, int64_t min, int64_t max,
-                         config::Unit unit) const {
+                         Unit unit) const {
   const Yaml* value = find(key);
   return value == nullptr ? fallback : read_quantity(*value, min, max, unit);
 }
@@ -55,12 +54,12 @@ double Fields::number(const std::string& key, double fallback) const {
   return number;
 }
 
-int64_t read_quantity(const Yaml& value, int64_t min, int64_t max, config::Unit unit) {
+int64_t read_quantity(const Yaml& value, int64_t min, int64_t max, Unit unit) {
   return value.read([&](const std::string& text) {
-    const int64_t number = config::parse_quantity(text, unit);
+    const int64_t number = parse_quantity(text, unit);
     if (number < min || number > max) fail("'{}' is out of range ({} to {})", text, min, max);
     return number;
   });
 }
 
-}  // namespace warpsim::launch
+}  // namespace warpsim::config

@@ -5,9 +5,7 @@
 #include "config/quantity.hpp"
 #include "config/yaml.hpp"
 
-namespace warpsim::launch {
-
-using config::Yaml;
+namespace warpsim::config {
 
 /// A YAML map with a fixed set of keys, which may be in any letter case.
 class Fields {
@@ -22,7 +20,7 @@ class Fields {
 
   /// A number from `min` to `max`, or `fallback` if the key is absent.
   int64_t quantity(const std::string& key, int64_t fallback, int64_t min, int64_t max,
-                   config::Unit unit = config::Unit::count) const;
+                   Unit unit = Unit::count) const;
   double number(const std::string& key, double fallback) const;
   const std::string& place() const { return place_; }
 
@@ -31,7 +29,6 @@ class Fields {
   std::map<std::string, Yaml> values_;
 };
 
-int64_t read_quantity(const Yaml& value, int64_t min, int64_t max,
-                      config::Unit unit = config::Unit::count);
+int64_t read_quantity(const Yaml& value, int64_t min, int64_t max, Unit unit = Unit::count);
 
-}  // namespace warpsim::launch
+}  // namespace warpsim::config

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+// An address says whose memory it is. Each kind has a window, in a range that Linux leaves unused.
+
+namespace warpsim::trace {
+
+constexpr uint64_t kWindowBytes = uint64_t{1} << 39;
+/// The first of one window for each GPU.
+constexpr uint64_t kDeviceBase = 0x2000'0000'0000;
+/// In traces of formats 1 and 2, the window before this one holds both pinned and managed memory.
+/// It is timed as a GPU's own.
+constexpr uint64_t kPinnedBase = 0x3000'0000'0000 + kWindowBytes;
+constexpr uint64_t kManagedBase = kPinnedBase + kWindowBytes;
+
+constexpr bool is_device_address(uint64_t address) {
+  return address >= kDeviceBase && address < kPinnedBase;
+}
+constexpr bool is_managed_address(uint64_t address) {
+  return address - kManagedBase < kWindowBytes;
+}
+
+/// What the driver moves of managed memory at the least. No two allocations share one.
+constexpr uint64_t kManagedPageBytes = 64 << 10;
+
+}  // namespace warpsim::trace
