@@ -175,20 +175,24 @@ copy:
 pcie:
   bandwidth: 25GB/s                # estimate: PCIe 4.0 x16
   write_percent: 105               # estimate
-  latency: 1.9us                   # nvmlc: copies within a GPU
+  latency: 1.45us                  # nvmlc
   link_latency: 500ns              # estimate
 nvlink:
   links: 12                        # whitepaper
   bandwidth: 25GB/s                # whitepaper
-  latency: 850ns                   # nvmlc
+  latency: 1.25us                  # nvmlc
   header_size: 12B                 # nvmlc: copies reach 274 GB/s
   access_header_size: 59B          # nvmlc: kernels reach 205 GB/s
 paging:
-  batch_latency: 26us              # as on H100
-  fault_time: 0.1us                # as on H100
+  batch_latency: 6us               # as on H100
+  wake_latency: 45us               # as on H100
+  fault_time: 0.15us               # as on H100
+  block_time: 18us                 # as on H100
+  peer_time: 8us                   # as on P100
   page_time: 0.095us               # as on H100
-  host_fault_latency: 18us         # as on P100
-  prefetch_latency: 95us           # as on H100
+  host_fault_latency: 25us         # as on H100
+  host_page_time: 0.45us           # as on H100
+  prefetch_latency: 85us           # as on H100
 
 power:
   idle: 55W                        # estimate

@@ -163,31 +163,35 @@ launch:
   overlap: 750                     # measured: queued empty kernels follow 1.78 us apart
 
 host:
-  launch_time: 3.2us               # measured
+  launch_time: 3.4us               # measured
   copy_time: 1us                   # measured
   event_time: 1.2us                # measured
   wait_time: 3.8us                 # measured
-  bandwidth: 67GB/s                # measured: copies both ways
+  bandwidth: 76GB/s                # measured: copies both ways
   staging_bandwidth: 11GB/s        # measured
 copy:
   staged_latency: 20us             # as on A100
 pcie:
-  bandwidth: 49.5GB/s              # measured
-  write_percent: 109               # measured
+  bandwidth: 47GB/s                # measured
+  write_percent: 116               # measured
   latency: 2us                     # measured
   link_latency: 500ns              # measured: dependent reads of pinned memory
 nvlink:
   links: 18                        # whitepaper
   bandwidth: 25GB/s                # whitepaper
-  latency: 850ns                   # as on A100
+  latency: 1.25us                  # as on A100
   header_size: 12B                 # as on A100
   access_header_size: 59B          # as on A100
 paging:
-  batch_latency: 26us              # measured
-  fault_time: 0.1us                # measured
+  batch_latency: 6us               # measured
+  wake_latency: 45us               # measured
+  fault_time: 0.15us               # measured
+  block_time: 18us                 # measured
+  peer_time: 8us                   # as on P100
   page_time: 0.095us               # measured
-  host_fault_latency: 18us         # as on P100
-  prefetch_latency: 95us           # measured
+  host_fault_latency: 25us         # measured
+  host_page_time: 0.45us           # measured
+  prefetch_latency: 85us           # measured
 
 power:
   idle: 122W                       # measured

@@ -24,6 +24,7 @@ launch:
 
 pcie:
   bandwidth: 54GB/s                # measured
+  write_percent: 101               # estimate: as fast as the H100's
 
 power:
   idle: 124W                       # measured

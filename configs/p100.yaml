@@ -168,15 +168,15 @@ host:
   copy_time: 0.5us                 # pearson
   event_time: 0.3us                # estimate
   wait_time: 1.9us                 # pearson
-  bandwidth: 40GB/s                # estimate
+  bandwidth: 36GB/s                # Tartan's copies both ways without peer access
   staging_bandwidth: 14GB/s        # pearson
 copy:
-  host_latency: 4.5us              # pearson
+  host_latency: 5.1us              # pearson
   peer_latency: 6.2us              # pearson, and Tartan (Li et al.)
-  staged_latency: 13us             # between pearson's and Tartan's
+  staged_latency: 14us             # between pearson's and Tartan's
 pcie:
-  bandwidth: 11.6GB/s              # between jia's 12.1 and pearson's 11.1
-  write_percent: 110               # jia and pearson
+  bandwidth: 12.14GB/s             # jia
+  write_percent: 106               # jia
   latency: 2.3us                   # Tartan's copies within a GPU
   link_latency: 500ns              # estimate
 nvlink:
@@ -186,11 +186,15 @@ nvlink:
   header_size: 11B                 # pearson: 18.4 GB/s over one link
   access_header_size: 16B          # estimate: one flit
 paging:
-  batch_latency: 25us              # pearson
-  fault_time: 0.1us                # pearson
+  batch_latency: 10us              # pearson
+  wake_latency: 18us               # pearson
+  fault_time: 0.2us                # pearson
+  block_time: 15us                 # pearson
+  peer_time: 8us                   # pearson
   page_time: 0.25us                # pearson
-  host_fault_latency: 18us         # pearson
-  prefetch_latency: 44us           # pearson
+  host_fault_latency: 17us         # pearson
+  host_page_time: 0.08us           # pearson
+  prefetch_latency: 47us           # pearson
 
 power:
   idle: 32W                        # estimate

@@ -168,12 +168,12 @@ host:
   copy_time: 0.5us                 # as on P100
   event_time: 0.3us                # estimate
   wait_time: 1.9us                 # as on P100
-  bandwidth: 40GB/s                # estimate
+  bandwidth: 36GB/s                # as on P100
   staging_bandwidth: 14GB/s        # as on P100
 copy:
-  host_latency: 4.5us              # as on P100
+  host_latency: 5.1us              # as on P100
   peer_latency: 6.2us              # as on P100
-  staged_latency: 13us             # as on P100
+  staged_latency: 14us             # as on P100
 pcie:
   bandwidth: 12.15GB/s             # jia
   write_percent: 106               # jia
@@ -186,11 +186,15 @@ nvlink:
   header_size: 8B                  # Pearson: 70.5 GB/s over three links
   access_header_size: 16B          # estimate: one flit
 paging:
-  batch_latency: 25us              # as on P100
-  fault_time: 0.1us                # as on P100
+  batch_latency: 10us              # as on P100
+  wake_latency: 18us               # as on P100
+  fault_time: 0.2us                # as on P100
+  block_time: 15us                 # as on P100
+  peer_time: 8us                   # as on P100
   page_time: 0.25us                # as on P100
-  host_fault_latency: 18us         # as on P100
-  prefetch_latency: 44us           # as on P100
+  host_fault_latency: 17us         # as on P100
+  host_page_time: 0.08us           # as on P100
+  prefetch_latency: 47us           # as on P100
 
 power:
   idle: 38W                        # estimate

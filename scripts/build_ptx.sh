@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 sources=("$@")
-[ $# -gt 0 ] || sources=(traces/*/*.cu tests/kernels/*.cu)
-for source in "${sources[@]}"; do
+[ $# -gt 0 ] || sources=(traces/*/*.ptx tests/kernels/*.ptx)
+for source in "${sources[@]/%.ptx/.cu}"; do
   ptx=${source%.cu}.ptx
   nvcc -std=c++17 -arch=compute_80 -lineinfo -ptx "$source" -o "$ptx"
   # The PTX finds its source beside itself, on any machine.

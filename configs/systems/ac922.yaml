@@ -9,11 +9,13 @@ set:
   host.bandwidth: 92GB/s           # pearson: copies between GPUs by way of the host
   host.staging_bandwidth: 32GB/s   # pearson
   host.page_size: 64KiB
-  copy.host_latency: 9us           # pearson
-  copy.peer_latency: 11.5us        # pearson
+  copy.host_latency: 9.5us         # pearson
+  copy.peer_latency: 12.5us        # pearson
   copy.staged_latency: 18us        # pearson
-  paging.batch_latency: 19us       # pearson
-  paging.fault_time: 1.2us         # pearson
+  paging.batch_latency: 4us        # pearson
+  paging.wake_latency: 62us        # pearson
+  paging.fault_time: 0.7us         # pearson
+  paging.peer_time: 14us           # pearson
   paging.page_time: 1.14us         # pearson
   paging.host_fault_latency: 24us  # pearson
   paging.prefetch_latency: 86us    # pearson

@@ -1,7 +1,12 @@
+# Sources:
+#   pearson     Carl Pearson, "Heterogeneous System and Application Communication Modeling", 2018
 version: 1
 description: DGX-1 with eight P100s in a hybrid cube mesh
 gpu: p100
 gpus: 8
+set:
+  pcie.bandwidth: 11.1GB/s         # pearson
+  pcie.write_percent: 112          # pearson
 links:
   # Two fully connected groups of four, and a link from each GPU to its twin in the other group.
   - {from: gpu0, to: [gpu1, gpu2, gpu3, gpu4], kind: nvlink}

@@ -120,6 +120,7 @@ struct Profile {
   struct Paging {
     bool on_demand = false;
     int64_t batch_size = 0, batch_latency = 0, fault_time = 0, page_time = 0;
+    int64_t wake_latency = 0, block_time = 0, peer_time = 0, host_page_time = 0;
     int64_t host_fault_latency = 0, prefetch_latency = 0, threshold = 0;
     std::string prefetcher;
   } paging;

@@ -34,19 +34,19 @@ Bench::Bench(const std::string& ptx, sim::Options options)
     : session(std::move(options), [this](const stats::KernelResult& kernel) { latest_ = kernel; }),
       module_(session.catalog().add({"test.ptx", ptx})) {}
 
-uint64_t Bench::allocate(uint64_t bytes, int device) {
-  return session.memory().allocate(device, bytes)->address;
+uint64_t Bench::allocate(uint64_t bytes, int device, exec::Allocation::Kind kind) {
+  return session.memory().allocate(device, bytes, {}, kind)->address;
 }
 
-void Bench::queue(const std::string& kernel, Dim3 grid, Dim3 block,
-                  std::initializer_list<uint64_t> arguments, int device) {
+void Bench::queue(sim::Stream& stream, const std::string& kernel, Dim3 grid, Dim3 block,
+                  std::initializer_list<uint64_t> arguments) {
   const std::vector<ptx::Variable>& declared =
       session.catalog().module(module_).find_kernel(kernel).parameters;
   const std::vector<uint64_t> offsets = ptx::lay_out(declared);
   std::string parameters(offsets.back(), '\0');
   for (size_t i = 0; i < declared.size(); ++i)
     std::memcpy(&parameters[offsets[i]], arguments.begin() + i, declared[i].size);
-  session.launch(session.default_stream(device), {module_, kernel, grid, block}, parameters);
+  session.launch(stream, {module_, kernel, grid, block}, parameters);
 }
 
 stats::KernelResult Bench::run(const std::string& kernel, Dim3 grid, Dim3 block,

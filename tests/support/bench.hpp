@@ -27,7 +27,8 @@ class Bench {
   Bench(const std::string& ptx, const config::Profile& profile)
       : Bench(ptx, sim::Options{profile}) {}
 
-  uint64_t allocate(uint64_t bytes, int device = 0);
+  uint64_t allocate(uint64_t bytes, int device = 0,
+                    exec::Allocation::Kind kind = exec::Allocation::Kind::device);
 
   template <typename T>
   T& at(uint64_t address, size_t index = 0) {
@@ -36,9 +37,15 @@ class Bench {
 
   /// Every argument takes eight bytes, or the size of its parameter if that is less.
   void queue(const std::string& kernel, Dim3 grid, Dim3 block,
-             std::initializer_list<uint64_t> arguments, int device = 0);
+             std::initializer_list<uint64_t> arguments, int device = 0) {
+    queue(session.default_stream(device), kernel, grid, block, arguments);
+  }
+  void queue(sim::Stream& stream, const std::string& kernel, Dim3 grid, Dim3 block,
+             std::initializer_list<uint64_t> arguments);
   stats::KernelResult run(const std::string& kernel, Dim3 grid, Dim3 block,
                           std::initializer_list<uint64_t> arguments);
+
+  const stats::KernelResult& latest() const { return latest_; }
 
   sim::Session session;
 

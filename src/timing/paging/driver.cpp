@@ -10,12 +10,14 @@ PagingDriver::PagingDriver(const Layout& layout, Engine& engine, Fabric& fabric,
       fabric_(fabric),
       table_(table),
       spans_(spans),
-      prefetcher_(PagePrefetchers::make("paging.prefetcher", layout.profile.paging.prefetcher, layout.profile)) {
+      prefetcher_(PagePrefetchers::make("paging.prefetcher", layout.profile.paging.prefetcher,
+                                        layout.profile)) {
   for (int device = 0; device < fabric.network().gpus(); ++device) await_faults(device);
 }
 
 Migrator& PagingDriver::thread(int place, bool serves_faults) {
-  return threads_.try_emplace({place, serves_faults}, layout_, engine_, fabric_, residency).first->second;
+  return threads_.try_emplace({place, serves_faults}, layout_, engine_, fabric_, residency)
+      .first->second;
 }
 
 void PagingDriver::record(stats::Span span) {
@@ -25,9 +27,11 @@ void PagingDriver::record(stats::Span span) {
 
 Move PagingDriver::widened(Move faulted) {
   const PageMask all = residency.pages_in(faulted.block);
-  PageMask more = all & prefetcher_->choose(faulted.pages, residency.held_by(faulted.to, faulted.block), all);
+  PageMask more =
+      all & prefetcher_->choose(faulted.pages, residency.held_by(faulted.to, faulted.block), all);
   for (const int index : SetBits(faulted.to == trace::kHost ? 0 : more)) {
-    if (residency.prefers_elsewhere(faulted.block + index, faulted.to)) more &= ~(PageMask{1} << index);
+    if (residency.prefers_elsewhere(faulted.block + index, faulted.to))
+      more &= ~(PageMask{1} << index);
   }
   faulted.pages |= more;
   return faulted;
@@ -40,11 +44,17 @@ void PagingDriver::await_faults(int device) {
 }
 
 void PagingDriver::serve_batch(int device) {
-  const auto span = std::make_shared<stats::Span>(stats::Span{device, "Page faults", "Batch of faults", engine_.now()});
-  thread(device, true).add({layout_.cycles_in(layout_.profile.paging.batch_latency),
-                            [=, this] { return plan_batch(device, *span); },
-                            [=, this] { if (!span->figures.empty()) record(*span); },
-                            [=, this] { await_faults(device); }});
+  const config::Profile::Paging& paging = layout_.profile.paging;
+  const bool was_asleep = (std::exchange(awake_, awake_ | bit_of(device)) & bit_of(device)) == 0;
+  const auto span = std::make_shared<stats::Span>(
+      stats::Span{device, "Page faults", "Batch of faults", engine_.now()});
+  thread(device, true)
+      .add({layout_.cycles_in(paging.batch_latency + (was_asleep ? paging.wake_latency : 0)),
+            [=, this] { return plan_batch(device, *span); },
+            [=, this] {
+              if (!span->figures.empty()) record(*span);
+            },
+            [=, this] { await_faults(device); }});
 }
 
 Migrator::Plan PagingDriver::plan_batch(int device, stats::Span& span) {
@@ -60,7 +70,7 @@ Migrator::Plan PagingDriver::plan_batch(int device, stats::Span& span) {
     move.pages |= PageMask{1} << (page - block);
     move.written |= (writes ? 1U : 0U) << (page - block);
   }
-  Migrator::Plan plan{layout_.cycles_in(faults * paging.fault_time)};
+  Migrator::Plan plan{layout_.cycles_in(faults * paging.fault_time), {}, paging.block_time};
   for (const auto& entry : by_block) plan.moves.push_back(widened(entry.second));
   if (faults == 0) return plan;
   hub.counters[Counter::page_faults] += faults;
@@ -73,31 +83,41 @@ void PagingDriver::bring(std::vector<Move> moves, int64_t latency, Callback done
   if (moves.empty()) return done();
   const int to = moves[0].to;
   thread(to, false).add({layout_.cycles_in(latency),
-                         [plan = Migrator::Plan{0, std::move(moves)}] { return plan; }, std::move(done)});
+                         [plan = Migrator::Plan{0, std::move(moves)}] { return plan; },
+                         std::move(done)});
 }
 
 void PagingDriver::prefetch(const trace::Transfer& range, int64_t latency, Callback done) {
-  bring(residency.moves_for(range.to, range.bytes, range.to_device, false), latency, std::move(done));
+  bring(residency.moves_for(range.to, range.bytes, range.to_device, false), latency,
+        std::move(done));
 }
 
-void PagingDriver::fetch_everything(int device, Callback done) {
-  std::vector<Move> moves = residency.moves_for(trace::kManagedBase, trace::kWindowBytes, device, true);
+void PagingDriver::prepare_launch(int device, Callback done) {
+  awake_ &= ~bit_of(device);
+  if (layout_.profile.paging.on_demand) return done();
+  std::vector<Move> moves =
+      residency.moves_for(trace::kManagedBase, trace::kWindowBytes, device, true);
   std::erase_if(moves, [&](const Move& move) { return residency.needed(move) == 0; });
   if (moves.empty()) return done();
-  bring(std::move(moves), layout_.profile.paging.prefetch_latency,
-        [this, span = stats::Span{device, "Page faults", "Migration before a launch", engine_.now()}, then = std::move(done)] {
-          record(span);
-          then();
-        });
+  bring(
+      std::move(moves), layout_.profile.paging.prefetch_latency,
+      [this, span = stats::Span{device, "Page faults", "Migration before a launch", engine_.now()},
+       then = std::move(done)] {
+        record(span);
+        then();
+      });
 }
 
 void PagingDriver::touch(const trace::Transfer& range, bool writes, const Callback& done) {
-  const auto left = std::make_shared<std::vector<Move>>(residency.moves_for(range.to, range.bytes, trace::kHost, writes));
+  const auto left = std::make_shared<std::vector<Move>>(
+      residency.moves_for(range.to, range.bytes, trace::kHost, writes));
   std::ranges::reverse(*left);
   touch_next(left, done);
 }
 
-void PagingDriver::touch_next(const std::shared_ptr<std::vector<Move>>& left, const Callback& done) {
+void PagingDriver::touch_next(const std::shared_ptr<std::vector<Move>>& left,
+                              const Callback& done) {
+  const config::Profile::Paging& paging = layout_.profile.paging;
   for (; !left->empty(); left->pop_back()) {
     Move& rest = left->back();
     // A page that nobody has touched costs what any of the host's would, which is not timed.
@@ -110,8 +130,11 @@ void PagingDriver::touch_next(const std::shared_ptr<std::vector<Move>>& left, co
     const PageMask first = rest.pages & -rest.pages;
     rest.pages &= ~first;
     const Move fault = widened({rest.block, first, trace::kHost, rest.written & first});
-    return thread(trace::kHost, true).add({layout_.cycles_in(layout_.profile.paging.host_fault_latency),
-              [=] { return Migrator::Plan{0, {fault}}; },
+    return thread(trace::kHost, true)
+        .add({layout_.cycles_in(paging.host_fault_latency),
+              [=, &paging] {
+                return Migrator::Plan{0, {fault}, 0, paging.host_page_time};
+              },
               [=, this] { touch_next(left, done); }});
   }
   done();
@@ -120,7 +143,8 @@ void PagingDriver::touch_next(const std::shared_ptr<std::vector<Move>>& left, co
 void PagingDriver::settle(int device, uint64_t address, uint64_t bytes, bool writes) {
   for (Move move : residency.moves_for(address, bytes, device, writes)) {
     move.pages = residency.needed(move);
-    for (std::optional<Move> victim; !residency.has_room(move) && (victim = residency.victim_for(move));) {
+    for (std::optional<Move> victim;
+         !residency.has_room(move) && (victim = residency.victim_for(move));) {
       residency.evict(*victim, device);
       residency.arrive(*victim);
     }

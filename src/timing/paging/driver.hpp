@@ -16,8 +16,8 @@ class PagingDriver {
 
   /// Brings a range to `range.to_device`. The fixed cost is `latency`.
   void prefetch(const trace::Transfer& range, int64_t latency, Callback done);
-  /// What a GPU that cannot page on demand needs before a launch.
-  void fetch_everything(int device, Callback done);
+  /// A GPU that cannot page on demand gets all managed memory.
+  void prepare_launch(int device, Callback done);
   /// The host touches a range from its first page to its last.
   void touch(const trace::Transfer& range, bool writes, const Callback& done);
   /// Moves a range to a GPU in no time, for what is not timed, or overwrites it anyway.
@@ -43,6 +43,7 @@ class PagingDriver {
   std::vector<stats::Span>* spans_;
   std::unique_ptr<PagePrefetcher> prefetcher_;
   std::map<std::pair<int, bool>, Migrator> threads_;
+  Places awake_ = 0;  ///< The GPUs that have faulted since their latest launch.
 };
 
 }  // namespace warpsim::timing

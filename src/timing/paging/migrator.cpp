@@ -17,19 +17,19 @@ void Migrator::add(Job job) {
 
 void Migrator::start_job() {
   engine_.after(jobs_.front().delay, [this] {
-    const Plan plan = jobs_.front().plan();
-    moves_.assign(plan.moves.rbegin(), plan.moves.rend());
-    engine_.after(plan.delay, [this] { next_move(); });
+    plan_ = jobs_.front().plan();
+    std::ranges::reverse(plan_.moves);
+    engine_.after(plan_.delay, [this] { next_move(); });
   });
 }
 
 void Migrator::next_move() {
-  for (; !moves_.empty(); moves_.pop_back()) {
-    Move move = moves_.back();
+  for (; !plan_.moves.empty(); plan_.moves.pop_back()) {
+    Move move = plan_.moves.back();
     move.pages = residency_.needed(move);
     if (move.pages == 0) continue;
     if (!residency_.has_room(move)) return make_room(move);
-    moves_.pop_back();
+    plan_.moves.pop_back();
     const Residency::Sources sources = residency_.depart(move);
     return engine_.after(work_on(move, sources), [this, move, sources] {
       queue({move, sources});
@@ -45,10 +45,12 @@ void Migrator::next_move() {
 
 void Migrator::make_room(const Move& move) {
   const std::optional<Move> victim = residency_.victim_for(move);
-  if (!victim && residency_.has_moving_pages()) return engine_.after(kRetryCycles, [this] { next_move(); });
+  if (!victim && residency_.has_moving_pages())
+    return engine_.after(kRetryCycles, [this] { next_move(); });
   if (!victim) fail("GPU {} has no memory left for managed pages; raise dram.size", move.to);
   if (!layout_.profile.paging.on_demand) {
-    fail("the managed memory does not fit on {}, which cannot page on demand", layout_.profile.name);
+    fail("the managed memory does not fit on {}, which cannot page on demand",
+         layout_.profile.name);
   }
   const Residency::Sources sources = residency_.evict(*victim, move.to);
   const Callback go_on = [this, evicted = *victim] {
@@ -60,12 +62,15 @@ void Migrator::make_room(const Move& move) {
 }
 
 Cycle Migrator::work_on(const Move& move, const Residency::Sources& sources) const {
-  int64_t pages = 0;
+  const config::Profile& profile = layout_.profile;
+  int64_t time = plan_.block_time;
   for (const auto& [source, bytes] : sources) {
-    if (source == trace::kHost || move.to == trace::kHost)
-      pages += static_cast<int64_t>(bytes) / layout_.profile.host.page_size;
+    const int64_t pages = static_cast<int64_t>(bytes) / profile.host.page_size;
+    const bool is_peer = source != trace::kHost && move.to != trace::kHost;
+    time +=
+        is_peer ? profile.paging.peer_time : pages * (profile.paging.page_time + plan_.page_time);
   }
-  return layout_.cycles_in(pages * layout_.profile.paging.page_time);
+  return layout_.cycles_in(time);
 }
 
 void Migrator::queue(Transfer transfer) {
@@ -77,7 +82,9 @@ void Migrator::start_transfer() {
   Transfer& transfer = transfers_.front();
   if (!transfer.sources.empty()) {
     const auto source = transfer.sources.extract(transfer.sources.begin());
-    return fabric_.move({.from_device = source.key(), .to_device = transfer.move.to, .bytes = source.mapped()}, false, [this] { start_transfer(); });
+    return fabric_.move(
+        {.from_device = source.key(), .to_device = transfer.move.to, .bytes = source.mapped()},
+        false, [this] { start_transfer(); });
   }
   residency_.arrive(transfer.move);
   const Callback then = std::move(transfer.then);

@@ -12,12 +12,13 @@ class Migrator {
   struct Plan {
     Cycle delay = 0;
     std::vector<Move> moves;
+    int64_t block_time = 0, page_time = 0;  ///< Picoseconds, beyond what any migration takes.
   };
   struct Job {
     Cycle delay = 0;
     std::function<Plan()> plan;  ///< Called after that delay.
-    Callback done;                 ///< Called when all its pages have arrived.
-    Callback then;                 ///< Called when the thread is free again, which is sooner.
+    Callback done;               ///< Called when all its pages have arrived.
+    Callback then;               ///< Called when the thread is free again, which is sooner.
   };
 
   Migrator(const Layout& layout, Engine& engine, Fabric& fabric, Residency& residency)
@@ -45,7 +46,7 @@ class Migrator {
   Fabric& fabric_;
   Residency& residency_;
   std::deque<Job> jobs_;
-  std::vector<Move> moves_;  ///< Those left of the first job's, last first.
+  Plan plan_;  ///< The first job's, with the moves that are left, last first.
   std::deque<Transfer> transfers_;
 };
 

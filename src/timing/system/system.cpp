@@ -124,11 +124,10 @@ class System::Machine {
 
   void queue_launch(const Entry& entry) {
     const int device = entry.command().device;
-    const Callback ready = [this, &entry, device] {
+    driver_.prepare_launch(device, [this, &entry, device] {
       devices_[device].launches.push_back(&entry);
       start_launches(device);
-    };
-    profile_.paging.on_demand ? ready() : driver_.fetch_everything(device, ready);
+    });
   }
 
   void start_launches(int device) {
