@@ -80,7 +80,7 @@ std::string memory_rows(const Section& section, const stats::Metrics& metrics,
                                  profile.peak_dram_bandwidth() / 1e9));
 }
 
-std::string system_rows(const KernelResult& kernel, const config::Profile& profile) {
+std::string system_rows(const KernelResult& kernel) {
   const stats::Counters& count = kernel.counters;
   std::string text;
   if (count[peer_bytes] + count[host_bytes] > 0) {
@@ -91,8 +91,6 @@ std::string system_rows(const KernelResult& kernel, const config::Profile& profi
   if (count[page_faults] > 0) text += row("Paging", paging_text(count));
   if (count[preemptions] > 0)
     text += row("Preemption", counted(count[preemptions], "save") + " of an SM's state");
-  if (const stats::Energy energy(kernel, profile); energy.joules > 0)
-    text += row("Power", fmt::format("{:.0f} W, {:.3g} mJ", energy.watts(), energy.joules * 1e3));
   return text;
 }
 
@@ -120,16 +118,20 @@ std::string line_rows(const stats::KernelDetails& details) {
 std::string timed_rows(const Section& section, const config::Profile& profile) {
   const KernelResult& kernel = section.total;
   const stats::Metrics metrics(kernel, profile, section.launches);
-  return row("Time",
-             fmt::format("{} cycles, {:.2f} us, of which {} is launch cost", grouped(kernel.cycles),
-                         metrics.time_us, percent(metrics.launch_share))) +
+  const stats::Energy energy(kernel, profile);
+  const std::string power =
+      energy.joules > 0 ? fmt::format("; {:.0f} W, {:.3g} mJ", energy.watts(), energy.joules * 1e3)
+                        : "";
+  return row("Time", fmt::format("{} cycles, {:.2f} us, of which {} is launch cost{}",
+                                 grouped(kernel.cycles), metrics.time_us,
+                                 percent(metrics.launch_share), power)) +
          row("Work",
              fmt::format("{} warp instructions ({} in PTX); IPC {:.2f} per SM; {:.1f} lanes active",
                          grouped(kernel.counters[warp_instructions]),
                          grouped(kernel.counters[ptx_warp_instructions]), metrics.ipc,
                          metrics.active_lanes)) +
          occupancy_rows(kernel, metrics) + activity_rows(kernel, metrics) +
-         memory_rows(section, metrics, profile) + system_rows(kernel, profile) +
+         memory_rows(section, metrics, profile) + system_rows(kernel) +
          policy_row(kernel.counters) +
          row("Bottleneck", stats::bottleneck(kernel, metrics, profile));
 }

@@ -70,14 +70,13 @@ std::string link_row(const stats::Results& results) {
                      readable_bytes(link.bytes));
 }
 
-/// GPU-Util only says that some kernel was running, which one warp is enough for.
+/// Left of the bar is what nvidia-smi would show, and right of it what was really used. GPU-Util
+/// only says that some kernel was running, which one warp is enough for.
 std::string gpu_table(const stats::Results& results, const config::Profile& profile) {
   if (results.devices.empty()) return "";
   constexpr std::string_view kRow = "{:<4}{:>22}{:>10}{:>7}  |{:>10}{:>7}{:>6}{:>12}\n";
-  std::string text =
-      fmt::format("\n{:<45}|  What was really used\n", "As nvidia-smi would show the run") +
-      fmt::format(kRow, "GPU", "Memory-Usage", "GPU-Util", "Power", "SMs busy", "Issue", "DRAM",
-                  "Links");
+  std::string text = fmt::format(kRow, "GPU", "Memory-Usage", "GPU-Util", "Power", "SMs busy",
+                                 "Issue", "DRAM", "Links");
   for (size_t index = 0; index < results.devices.size(); ++index) {
     const stats::DeviceResult& device = results.devices[index];
     const stats::DeviceMetrics metrics(device, results.cycles, profile);
@@ -94,10 +93,11 @@ std::string gpu_table(const stats::Results& results, const config::Profile& prof
 }  // namespace
 
 std::string system_summary(const stats::Results& results, const config::Profile& profile) {
-  const std::string rows =
-      copy_rows(results.copies, profile) + host_copy_row(results, false, profile) +
-      host_copy_row(results, true, profile) + paging_row(results) + link_row(results);
-  return (rows.empty() ? "" : "\n" + rows) + gpu_table(results, profile);
+  const std::string rows = copy_rows(results.copies, profile) +
+                           host_copy_row(results, false, profile) +
+                           host_copy_row(results, true, profile) + paging_row(results) +
+                           link_row(results) + gpu_table(results, profile);
+  return rows.empty() ? "" : "\n" + rows;
 }
 
 }  // namespace warpsim::report

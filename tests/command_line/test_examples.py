@@ -10,7 +10,7 @@ from harness import GPUS, ROOT, WARPSIM, Case, example
 
 class Examples(Case):
     def test_every_example_gives_its_expected_output_on_every_gpu(self):
-        names = sorted(folder.name for folder in (ROOT / "traces").iterdir() if folder.is_dir())
+        names = sorted({path.parent.name for path in (ROOT / "traces").glob("*/*.yaml")})
         self.assertGreaterEqual(len(names), 10)
         for name in names:
             for gpu in GPUS:

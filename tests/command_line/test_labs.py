@@ -16,7 +16,7 @@ STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 
 
 def label_of(line):
-    return re.split(r"  | = ", line.strip())[0]
+    return re.split(r"  | = |: ", line.strip())[0]
 
 
 class Labs(Case):
@@ -48,7 +48,7 @@ class Labs(Case):
         return f"$ {command}\n{''.join(lines)}"
 
     def test_every_lab_shows_today_s_results(self):
-        self.assertEqual(len(LABS), 7)
+        self.assertEqual(len(LABS), 9)
         for name, target in [
             ("traces", ROOT / "traces"),
             ("docs", ROOT / "docs"),

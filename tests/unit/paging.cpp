@@ -92,12 +92,12 @@ TEST_CASE("A fault brings its 64 KiB, or what the allocation has of them") {
 }
 
 TEST_CASE("Faults are served in batches, and pages then stay") {
-  Managed memory(strided(false, kPage), 100 * kPage,
+  Managed memory(strided(false, kPage), 128 * kPage,
                  {"paging.batch_size=30", "paging.prefetcher=faults-only"});
-  const stats::Counters first = memory.visit(100).counters;
-  CHECK(first[page_faults] == 100);
-  CHECK(first[fault_batches] == 4);
-  CHECK(memory.visit(100).counters[page_faults] == 0);
+  const stats::Counters first = memory.visit(128).counters;
+  CHECK(first[page_faults] == 128);
+  CHECK(first[fault_batches] == 5);
+  CHECK(memory.visit(128).counters[page_faults] == 0);
 }
 
 TEST_CASE("Memory that nobody has touched faults, but nothing travels") {
@@ -160,7 +160,7 @@ TEST_CASE("A full GPU evicts the block that came first, and a read-mostly one ne
   const bool is_read_mostly = GENERATE(false, true);
   Managed memory(strided(false, kBlock), 3 * kBlock,
                  {"dram.size=5MiB", "paging.prefetcher=whole-block"});
-  memory.allocate(1 << 20);
+  memory.allocate((1 << 20) - 4096);  // The module's constants take the rest.
   if (is_read_mostly)
     memory.session.advise(memory.address, memory.size, Advice::read_mostly, trace::kHost);
   memory.visit(1);

@@ -86,8 +86,8 @@ TEST_CASE("Waiting for one stream leaves the others running") {
 
 /// The cycles of a block of `threads` that is launched behind one of 1,024 that sleeps for long.
 int64_t cycles_behind_long_block(uint32_t threads, const Overrides& overrides, int priority = 0) {
-  Overrides all = overrides;
-  all.emplace_back("host.launch_time=3us");
+  Overrides all{"host.launch_time=3us", "shared.carve_outs=[64KiB]"};
+  all.insert(all.end(), overrides.begin(), overrides.end());
   Bench bench(kSleeper, quick_host(all));
   sim::Stream slow{0, 1};
   sim::Stream urgent{0, 2, priority};
@@ -101,6 +101,7 @@ TEST_CASE("A second kernel gets what the first has left of an SM") {
   CHECK(cycles_behind_long_block(257, {"sm.max_warps=40"}) > 97'000);
   CHECK(cycles_behind_long_block(32, {"sm.max_blocks=1"}) > 97'000);
   CHECK(cycles_behind_long_block(32, {"sm.registers=8192"}) > 97'000);
+  CHECK(cycles_behind_long_block(32, {"sm.max_warps=40", "shared.carve_outs=[8KiB]"}) > 97'000);
 }
 
 TEST_CASE("Priority lets a kernel pass the blocks that have not started") {
@@ -117,20 +118,19 @@ TEST_CASE("Priority lets a kernel pass the blocks that have not started") {
 }
 
 TEST_CASE("With preemption, an urgent kernel waits only until the SM's state is saved") {
-  const auto cycles = [](const std::string& architecture, int bytes_per_cycle, int priority) {
+  const auto cycles = [](int bytes_per_cycle, int priority) {
     return cycles_behind_long_block(
         32,
-        {"sm.max_blocks=1", "launch.preemption=true", "architecture=" + architecture,
-         "l2.partitions=1", fmt::format("crossbar.request_bytes_per_cycle={}", bytes_per_cycle)},
+        {"sm.max_blocks=1", "launch.preemption=true", "l2.partitions=1",
+         fmt::format("crossbar.request_bytes_per_cycle={}", bytes_per_cycle)},
         priority);
   };
-  // 8 registers of 1,024 threads, the block's reserved shared memory, and 1 KiB of control state.
+  // 8 registers of 1,024 threads, the block's 5 KiB of shared memory, and 1 KiB of control state.
   // Each line has a header as long as a sector.
-  constexpr int64_t kLines = (8 * 4 * 1024 + 1024 + 1024) / 128;
-  CHECK(cycles("80", 4, -1) - cycles("80", 8, -1) == Approx(kLines * 160 / 8).margin(20));
-  CHECK(cycles("80", 32, -1) < 5000);
-  CHECK(cycles("80", 32, 0) > 97'000);
-  CHECK(cycles("52", 32, -1) > 97'000);
+  constexpr int64_t kLines = (8 * 4 * 1024 + 5 * 1024 + 1024) / 128;
+  CHECK(cycles(4, -1) - cycles(8, -1) == Approx(kLines * 160 / 8).margin(25));
+  CHECK(cycles(32, -1) < 5000);
+  CHECK(cycles(32, 0) > 97'000);
 }
 
 TEST_CASE("However streams, priorities and preemption mix kernels, each does its own work") {

@@ -31,7 +31,11 @@ void CommandQueue::add(const std::shared_ptr<const Work>& work) {
 
 Cycle CommandQueue::cost_on_host(const trace::Command& command) const {
   if (!command.is_call || command.kind == CommandKind::wait) return 0;
-  const bool launches = command.kind == CommandKind::launch || command.kind == CommandKind::marker;
+  // The driver copies within a GPU by launching a kernel of its own.
+  const bool launches = command.kind == CommandKind::launch ||
+                        command.kind == CommandKind::marker ||
+                        (command.kind == CommandKind::copy &&
+                         command.transfer.from_device == command.transfer.to_device);
   return layout_.cycles_in(launches ? layout_.profile.host.launch_time
                                     : layout_.profile.host.copy_time);
 }
