@@ -17,7 +17,8 @@ Batcher::Batcher(const Options& options, Catalog& catalog, exec::Memory& memory,
       host_touches(memory),
       options_(options),
       memory_(memory),
-      progress_(options.shows_progress) {
+      progress_(options.shows_progress),
+      bytes_in_use_(options.gpus) {
   if (!options.trace_file.empty()) writer.emplace(options.trace_file);
   if (!options.is_timed()) return;
   timer_.emplace(options, catalog, results, listener,
@@ -37,6 +38,11 @@ trace::CommandNumber Batcher::push(Command command, const Commands& after, exec:
 }
 
 void Batcher::add_host_activity() {
+  for (int device = 0; device < options_.gpus; ++device) {
+    const uint64_t bytes = memory_.fixed_bytes(device);
+    if (std::exchange(bytes_in_use_[device], bytes) != bytes)
+      push({.device = device, .bytes_in_use = bytes}, {}, {});
+  }
   for (const auto [address, bytes, is_new] : memory_.take_changes()) {
     push({.kind = is_new ? Command::Kind::allocate : Command::Kind::release,
           .transfer = {.to = address, .bytes = bytes}},

@@ -41,6 +41,7 @@ class Batcher {
   const Options& options_;
   exec::Memory& memory_;
   Progress progress_;
+  std::vector<uint64_t> bytes_in_use_;  ///< By GPU, as the commands so far have it.
   std::optional<trace::SegmentStore> store_;
   std::optional<Timer> timer_;
 

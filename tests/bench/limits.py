@@ -129,8 +129,26 @@ def pages(options: argparse.Namespace, folder: Path) -> None:
         print(f"{name:20}", *costs, flush=True)
 
 
+def gpus(options: argparse.Namespace, folder: Path) -> None:
+    print("time over one GPU's   seven idle  all eight at work")
+    program = build(Path(__file__).with_name("many_gpus.cu"), folder)
+    for kernel in ["stream", "compute"]:
+        system: Command = [options.warpsim, "run", program, "--system=dgx-a100", "--threads=1"]
+        commands = [[*system, f"--gpus={n}", "--", kernel, used] for n, used in ["11", "81", "88"]]
+        rounds = [[run_once(command).cpu for command in commands] for _ in range(options.runs)]
+        ratios = (statistics.median(times[i] / times[0] for times in rounds) for i in (1, 2))
+        print(f"{kernel:20}", *(f"{ratio:12.2f}" for ratio in ratios), flush=True)
+
+
 def main() -> None:
-    parts = {"start-up": start_up, "growth": growth, "huge": huge, "sweeps": sweeps, "pages": pages}
+    parts = {
+        "start-up": start_up,
+        "growth": growth,
+        "huge": huge,
+        "sweeps": sweeps,
+        "pages": pages,
+        "gpus": gpus,
+    }
     parser = parser_for(__doc__, runs=1)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--programs", type=Path, default=BASELINE)
