@@ -16,8 +16,11 @@ MYPYPATH=tests/conformance $tools/bin/mypy --cache-dir build/lint/mypy scripts t
 find src tests traces docs \( -name '*.[ch]pp' -o -name '*.cu' \) -print0 |
   xargs -0 clang-format --dry-run --Werror
 
-# clang-tidy needs each file's own command, which a unity build does not have.
-cmake -S . -B build/lint/commands -G Ninja -DWARPSIM_UNITY=OFF >/dev/null
-find src tests docs -name '*.cpp' -print0 |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint/commands \
+# clang-tidy spends its time in the libraries' headers, so it gets each target as one unit. The timing
+# model is built that way, and checked file by file here, so that both ways keep working.
+commands=build/lint/commands
+cmake -S . -B $commands -G Ninja -DWARPSIM_UNITY=OFF -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
+cp src/cuda/runtime/.clang-tidy $commands/src/cuda/
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' $commands/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p $commands --checks=-bugprone-suspicious-include \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

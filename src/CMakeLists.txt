@@ -33,6 +33,7 @@ set_target_properties(warpsim_timing PROPERTIES UNITY_BUILD ${WARPSIM_UNITY} UNI
 # Nothing refers to a policy by name, so their objects are linked whole.
 file(GLOB policies CONFIGURE_DEPENDS timing/policies/*.cpp)
 add_library(warpsim_policies OBJECT ${policies})
+set_target_properties(warpsim_policies PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(warpsim_policies PRIVATE warpsim_config)
 target_link_libraries(warpsim_timing INTERFACE $<TARGET_OBJECTS:warpsim_policies>)
 

@@ -9,7 +9,7 @@
 namespace warpsim::config {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kSystemVersion = 1;
 constexpr size_t kMostLinks = 1024;
 
 std::string node_name(const Yaml& value, int gpus) {
@@ -77,9 +77,9 @@ Topology Topology::plain(int gpus) {
 
 SystemFile SystemFile::read(const Path& file) {
   const Fields fields(Yaml::parse(read_file(file), file), "version description gpu gpus set links");
-  if (fields.quantity("version", kFormatVersion, 0, INT64_MAX) != kFormatVersion)
+  if (fields.quantity("version", kSystemVersion, 0, INT64_MAX) != kSystemVersion)
     fail("{}: this warpsim reads systems of version {}", fields.require("version").place(),
-         kFormatVersion);
+         kSystemVersion);
   SystemFile system{
       {file.stem(), static_cast<int>(read_quantity(fields.require("gpus"), 1, kMaxGpus))}};
   if (const Yaml* description = fields.find("description"))

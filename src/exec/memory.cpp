@@ -8,7 +8,6 @@
 namespace warpsim::exec {
 namespace {
 
-using Kind = Allocation::Kind;
 using trace::kWindowBytes;
 
 constexpr uint64_t kGranule = 512;
@@ -46,11 +45,11 @@ void* map_twice(uint64_t address, uint64_t size) {
   return data;
 }
 
-uint64_t alignment_of(Kind kind, uint64_t bytes) {
+uint64_t alignment_of(Allocation::Kind kind, uint64_t bytes) {
   if (bytes >= kDevicePage) return kDevicePage;
-  return kind == Kind::device    ? kGranule
-         : kind == Kind::managed ? trace::kManagedPageBytes
-                                 : kHostPage;
+  return kind == Allocation::Kind::device    ? kGranule
+         : kind == Allocation::Kind::managed ? trace::kManagedPageBytes
+                                             : kHostPage;
 }
 
 }  // namespace
@@ -62,14 +61,14 @@ Memory::~Memory() {
   while (!allocations_.empty()) release(allocations_.begin()->first);
 }
 
-bool Memory::takes_room(Kind kind) const {
-  return kind == Kind::device || (kind == Kind::managed && !is_paged_);
+bool Memory::takes_room(Allocation::Kind kind) const {
+  return kind == Allocation::Kind::device || (kind == Allocation::Kind::managed && !is_paged_);
 }
 
-const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name, Kind kind,
-                                   void* registered) {
-  const bool on_device = kind == Kind::device;
-  const bool is_managed = kind == Kind::managed;
+const Allocation* Memory::allocate(int device, uint64_t bytes, std::string name,
+                                   Allocation::Kind kind, void* registered) {
+  const bool on_device = kind == Allocation::Kind::device;
+  const bool is_managed = kind == Allocation::Kind::managed;
   if (bytes > (takes_room(kind) ? capacity_ - used_[device] : kWindowBytes)) return nullptr;
 
   // First fit, with a gap after each allocation so that an overrun lands in none.
@@ -100,20 +99,22 @@ bool Memory::release(uint64_t address) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return false;
   const Allocation& allocation = found->second;
-  if (allocation.kind != Kind::registered) munmap(allocation.data, mapped_bytes(allocation.size));
-  if (allocation.kind == Kind::managed) {
+  if (allocation.kind != Allocation::Kind::registered)
+    munmap(allocation.data, mapped_bytes(allocation.size));
+  if (allocation.kind == Allocation::Kind::managed) {
     if (is_shown_) munmap(std::bit_cast<void*>(address), mapped_bytes(allocation.size));
     changes_.push_back({address, allocation.size, false});
   }
   if (takes_room(allocation.kind)) used_[allocation.device] -= allocation.size;
-  if (allocation.kind == Kind::device) fixed_[allocation.device] -= allocation.size;
+  if (allocation.kind == Allocation::Kind::device) fixed_[allocation.device] -= allocation.size;
   allocations_.erase(found);
   return true;
 }
 
 const Allocation* Memory::mapping_of(const void* pointer) const {
   const auto address = std::bit_cast<uint64_t>(pointer);
-  if (const Allocation* own = find(address)) return own->kind != Kind::device ? own : nullptr;
+  if (const Allocation* own = find(address))
+    return own->kind != Allocation::Kind::device ? own : nullptr;
   for (auto entry = allocations_.lower_bound(trace::kPinnedBase);
        entry != allocations_.end() && entry->first < trace::kManagedBase; ++entry) {
     if (address - std::bit_cast<uint64_t>(entry->second.data) < entry->second.size)

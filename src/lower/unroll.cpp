@@ -22,7 +22,7 @@ constexpr int kMostWithConstantTrips = 56;
 constexpr int kMostPartlyUnrolled = 256;
 constexpr int kMostFullyUnrolled = 340;
 /// A longer body is far beyond all of them.
-constexpr size_t kMostLookedAt = 1024;
+constexpr size_t kMostExamined = 1024;
 
 /// A loop's regions, one after the other.
 IrRegion join_regions(std::span<const IrRegion> regions) {
@@ -208,7 +208,7 @@ void unroll_loops(Ir& ir) {
     const std::span regions(&ir.regions[first], ir.region_of(loop.last) + 1 - first);
     size_t size = 0;
     for (const IrRegion& region : regions) size += region.code.size();
-    if (size > kMostLookedAt) continue;
+    if (size > kMostExamined) continue;
     Unroller unroller(ir, regions, *counter, live.in[first]);
     if (unroller.unrolls_completely()) {
       if (unroller.is_straight()) {

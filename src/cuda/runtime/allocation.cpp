@@ -7,7 +7,7 @@
 namespace warpsim::cuda {
 namespace {
 
-using Kind = exec::Allocation::Kind;
+using MemoryKind = exec::Allocation::Kind;
 
 constexpr size_t kPitchAlignment = 512;
 
@@ -24,7 +24,7 @@ std::map<const void*, unsigned>& host_flags() {
   return table;
 }
 
-Status allocate(void** out, size_t bytes, Kind kind) {
+Status allocate(void** out, size_t bytes, MemoryKind kind) {
   return call([&](Runtime& runtime) {
     give(out, nullptr);
     if (bytes == 0) return;
@@ -41,8 +41,8 @@ Status release(const void* pointer, bool is_pinned, bool in_stream = false) {
     if (pointer == nullptr) return;
     sim::Session& session = runtime.session;
     const exec::Allocation* allocation = session.memory().find(address_of(pointer));
-    require(allocation != nullptr && (allocation->kind == Kind::pinned) == is_pinned);
-    if (allocation->kind != Kind::device) {
+    require(allocation != nullptr && (allocation->kind == MemoryKind::pinned) == is_pinned);
+    if (allocation->kind != MemoryKind::device) {
       session.synchronize();
     } else {
       in_stream ? session.synchronize(sim::Commands())
@@ -55,7 +55,7 @@ Status release(const void* pointer, bool is_pinned, bool in_stream = false) {
 
 /// Where the program finds an allocation that the host can reach.
 uint64_t host_address(const exec::Allocation& mapping) {
-  return mapping.kind == Kind::registered ? address_of(mapping.data) : mapping.address;
+  return mapping.kind == MemoryKind::registered ? address_of(mapping.data) : mapping.address;
 }
 
 void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
@@ -65,16 +65,16 @@ void* device_pointer(const exec::Allocation& mapping, const void* pointer) {
 }  // namespace
 
 WARPSIM_API Status cudaMalloc(void** out, size_t bytes) {
-  return allocate(out, bytes, Kind::device);
+  return allocate(out, bytes, MemoryKind::device);
 }
 WARPSIM_API Status cudaHostAlloc(void** out, size_t bytes, unsigned flags) {
-  const Status status = allocate(out, bytes, Kind::pinned);
+  const Status status = allocate(out, bytes, MemoryKind::pinned);
   if (status != Status::success) return status;
   return call([&](Runtime&) { host_flags()[*out] = flags; });
 }
 WARPSIM_API Status cudaMallocHost(void** out, size_t bytes) { return cudaHostAlloc(out, bytes, 0); }
 WARPSIM_API Status cudaMallocManaged(void** out, size_t bytes, unsigned /*flags*/) {
-  return allocate(out, bytes, Kind::managed);
+  return allocate(out, bytes, MemoryKind::managed);
 }
 WARPSIM_API Status cudaFree(void* pointer) { return release(pointer, false); }
 WARPSIM_API Status cudaFreeHost(void* pointer) { return release(pointer, true); }
@@ -101,7 +101,7 @@ WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned flags)
   return call([&](Runtime& runtime) {
     require(pointer != nullptr && bytes > 0);
     require(runtime.session.memory().mapping_of(pointer) == nullptr, Status::already_registered);
-    require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, Kind::registered,
+    require(runtime.session.memory().allocate(Runtime::device(), bytes, {}, MemoryKind::registered,
                                               pointer) != nullptr,
             Status::out_of_memory);
     host_flags()[pointer] = flags;
@@ -111,7 +111,7 @@ WARPSIM_API Status cudaHostRegister(void* pointer, size_t bytes, unsigned flags)
 WARPSIM_API Status cudaHostUnregister(void* pointer) {
   return call([&](Runtime& runtime) {
     const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer);
-    require(mapping != nullptr && mapping->kind == Kind::registered, Status::not_registered);
+    require(mapping != nullptr && mapping->kind == MemoryKind::registered, Status::not_registered);
     runtime.session.synchronize();
     runtime.session.memory().release(mapping->address);
   });
@@ -129,7 +129,7 @@ WARPSIM_API Status cudaHostGetFlags(unsigned* flags, void* pointer) {
   constexpr unsigned kMapped = 2;  // With unified addressing, all pinned memory is.
   return call([&](Runtime& runtime) {
     const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer);
-    require(mapping != nullptr && mapping->kind != Kind::managed);
+    require(mapping != nullptr && mapping->kind != MemoryKind::managed);
     give(flags, host_flags()[mapping->data] | kMapped);
   });
 }
@@ -138,9 +138,9 @@ WARPSIM_API Status cudaPointerGetAttributes(PointerAttributes* out, void* pointe
   using Type = PointerAttributes::Type;
   return call([&](Runtime& runtime) {
     if (const exec::Allocation* mapping = runtime.session.memory().mapping_of(pointer)) {
-      return give(out,
-                  PointerAttributes{mapping->kind == Kind::managed ? Type::managed : Type::host,
-                                    mapping->device, device_pointer(*mapping, pointer), pointer});
+      return give(
+          out, PointerAttributes{mapping->kind == MemoryKind::managed ? Type::managed : Type::host,
+                                 mapping->device, device_pointer(*mapping, pointer), pointer});
     }
     const exec::Allocation* allocation = runtime.session.memory().find(address_of(pointer));
     give(out, allocation != nullptr
