@@ -134,7 +134,10 @@ def gpus(options: argparse.Namespace, folder: Path) -> None:
     program = build(Path(__file__).with_name("many_gpus.cu"), folder)
     for kernel in ["stream", "compute"]:
         system: Command = [options.warpsim, "run", program, "--system=dgx-a100", "--threads=1"]
-        commands = [[*system, f"--gpus={n}", "--", kernel, used] for n, used in ["11", "81", "88"]]
+        commands = [
+            [*system, f"--gpus={n}", "--", kernel, used]
+            for n, used in [("1", "1"), ("8", "1"), ("8", "8")]
+        ]
         rounds = [[run_once(command).cpu for command in commands] for _ in range(options.runs)]
         ratios = (statistics.median(times[i] / times[0] for times in rounds) for i in (1, 2))
         print(f"{kernel:20}", *(f"{ratio:12.2f}" for ratio in ratios), flush=True)

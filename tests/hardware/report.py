@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 import curves
 import probe
+import transfers
 import validate
 from errors import Row, error, short_launches, summarise
 from record_suite import HARDWARE, ROOT, commit_of_checkout, read_rows, write_rows
@@ -160,7 +161,21 @@ def probes_table() -> Table:
     ]
 
 
+def transfers_table() -> Table:
+    curves = grouped(read_rows(FIGURES / "transfers.csv"), transfers.group_of)
+    rows = [[*name.split("|"), *summarise(c, "microseconds").cells()] for name, c in curves.items()]
+    return [["System", "Measurement", "Points", *ERROR_HEADINGS], *rows]
+
+
+def power_table() -> Table:
+    sets = grouped(read_rows(FIGURES / "power.csv"), lambda row: f"`{row['gpu']}`|{row['source']}")
+    rows = [[*name.split("|"), *summarise(s, "power_w").cells()] for name, s in sets.items()]
+    return [["GPU", "Source", "Kernels", *ERROR_HEADINGS], *rows]
+
+
 TABLES = {
+    "transfers": transfers_table,
+    "power": power_table,
     "kernels": kernels_table,
     "counters": counters_table,
     "worst": worst_table,
@@ -218,8 +233,8 @@ def main() -> None:
     parser.add_argument(
         "--simulate",
         nargs="*",
-        choices=[*validate.CARDS, "curves"],
-        default=[*validate.CARDS, "curves"],
+        choices=[*validate.CARDS, "curves", "transfers"],
+        default=[*validate.CARDS, "curves", "transfers"],
         help="only these; the others keep their saved figures",
     )
     options = parser.parse_args()
@@ -231,6 +246,9 @@ def main() -> None:
                 itertools.chain(*points),
                 ["curve", "x", "axis", "unit", "value", "sim_value"],
             )
+        elif card == "transfers":
+            rows = transfers.figures(options.warpsim)
+            save("transfers", rows, list(rows[0]))
         else:
             simulate_card(card, options.warpsim)
     write_page()

@@ -28,6 +28,28 @@ SIZES = {256 * 4**power for power in range(11)}
 SAMPLE_BYTES = {"unidirectional": 160_000_000, "bidirectional": 160_000_000, "latency": 16}
 ALL_REDUCED_MIB = 64, 128
 FAULT_STEPS = 4, 34
+# A curve belongs to the first row of docs/validation.md whose pattern it starts with.
+GROUPS = {
+    "test.paging": "Demand paging, held out",
+    "test": "Overlap, concurrent kernels and launches, held out",
+    "memcpy_pinned|copy.*pinned": "Copies of pinned memory",
+    "memcpy_pageable|copy.*pageable": "Copies of pageable memory",
+    "memcpy_peer": "Peer copies",
+    "memcpy_no_peer": "Copies between GPUs without peer access",
+    "um_prefetch|paging.prefetch": "Prefetching",
+    "um_demand|paging.(?!resident)": "Demand paging",
+    "fault latency": "Fault latency",
+    "time per copy": "Queued copies between GPUs",
+    "unidirectional": "Peer bandwidth, one way",
+    "bidirectional": "Peer bandwidth, both ways",
+    "latency": "Peer latency",
+    "all-reduce": "All-reduce on 8 GPUs",
+    "copy": "Copies within the GPU, and both ways at once",
+    "zero_copy": "Kernels on pinned memory",
+    "pipeline": "Overlap of copies and kernels",
+    "concurrent|behind": "Concurrent kernels and priorities",
+    "launches|paging.resident": "Launches",
+}
 
 
 @dataclass
@@ -37,6 +59,11 @@ class Point:
     case: str
     """An argument of transfers.cu."""
     microseconds: float
+
+
+def group_of(row: Row) -> str:
+    title = next(title for pattern, title in GROUPS.items() if re.match(pattern, row["curve"]))
+    return f"`{row['system']}`|{title}"
 
 
 def place(name: str) -> int:
