@@ -103,7 +103,8 @@ int main(int argc, char** argv) {
   const std::vector<Ring> rings = connect(gpus);
   const int mebibytes = argc > 1 ? std::atoi(argv[1]) : 8;
   if (rings.empty() || mebibytes < 1) {
-    std::fputs("This needs a size in MiB, and GPUs that form a ring; try --system dgx1-p100.\n", stderr);
+    std::fputs("This needs a size in MiB, and GPUs that form a ring; try --system dgx1-p100.\n",
+               stderr);
     return 1;
   }
   const int blocks = rings.size() * kBlocksPerRing;
@@ -145,7 +146,8 @@ int main(int argc, char** argv) {
   size_t wrong = 0;
   for (const Memory& memory : memories) {
     check(cudaMemcpy(values.data(), memory.data, bytes, cudaMemcpyDeviceToHost));
-    for (size_t i = 0; i < values.size(); ++i) wrong += values[i] != gpus * (gpus + 1) / 2 * (i % 1000);
+    for (size_t i = 0; i < values.size(); ++i)
+      wrong += values[i] != gpus * (gpus + 1) / 2 * (i % 1000);
   }
   float milliseconds = 0;
   check(cudaEventElapsedTime(&milliseconds, start, stop));

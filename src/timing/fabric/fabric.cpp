@@ -3,7 +3,8 @@
 namespace warpsim::timing {
 
 Fabric::Fabric(const config::Network& network, const std::deque<Layout>& layouts, Engine& engine,
-               const PageTable& pages, const std::function<void(int)>& wake_gpu, bool records_bursts)
+               const PageTable& pages, const std::function<void(int)>& wake_gpu,
+               bool records_bursts)
     : links_{engine, network} {
   for (const config::Network::Channel& channel : network.channels()) {
     const Wire& wire = links_.wires.emplace_back(channel, layouts[0], records_bursts);
@@ -14,7 +15,8 @@ Fabric::Fabric(const config::Network& network, const std::deque<Layout>& layouts
     engine.add(node, sizeof node, Tier::fabric, true);
   };
   for (const Layout& layout : layouts)
-    add(hubs_.emplace_back(layout, links_, pages, [wake_gpu, &layout] { wake_gpu(layout.device); }));
+    add(hubs_.emplace_back(layout, links_, pages,
+                           [wake_gpu, &layout] { wake_gpu(layout.device); }));
   for (int node = network.gpus(); node < std::ssize(network.nodes()); ++node) {
     const auto id = static_cast<ComponentId>(layouts.back().end() + others_.size());
     add(*others_.emplace_back(network.is_cpu(node) ? std::make_unique<Cpu>(id, links_, layouts[0])
@@ -28,7 +30,9 @@ void Fabric::move(const trace::Transfer& transfer, bool uses_memory, Callback do
   if (from == to || from == trace::kHost || to == trace::kHost || network().connects(from, to))
     return hubs_[from == trace::kHost ? to : from].start({transfer, uses_memory, std::move(done)});
   move({.from_device = from, .bytes = transfer.bytes}, false,
-       [this, to, bytes = transfer.bytes, then = std::move(done)] { move({.to_device = to, .bytes = bytes}, false, then); });
+       [this, to, bytes = transfer.bytes, then = std::move(done)] {
+         move({.to_device = to, .bytes = bytes}, false, then);
+       });
 }
 
 void Fabric::report(stats::Results& results) const {

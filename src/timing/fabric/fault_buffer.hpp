@@ -39,7 +39,8 @@ class FaultBuffer {
 
   /// Drops the oldest faults while their pages have come, or are on their way somewhere.
   bool has_fault(const PageTable& table) {
-    while (!faults_.empty() && (!held_.contains(faults_.front().page) || table.pages[faults_.front().page].is_moving))
+    while (!faults_.empty() &&
+           (!held_.contains(faults_.front().page) || table.pages[faults_.front().page].is_moving))
       faults_.pop_front();
     return !faults_.empty();
   }

@@ -55,7 +55,8 @@ void Hub::start(Flow flow) {
 void Hub::replay(uint64_t page) {
   for (const Message& request : faults.release(page)) {
     wake_soon();
-    replayed_.emplace_back(request, pages_.locate(request.line, layout_.device, request.kind != Kind::read));
+    replayed_.emplace_back(request,
+                           pages_.locate(request.line, layout_.device, request.kind != Kind::read));
   }
 }
 
@@ -69,11 +70,14 @@ void Hub::receive(const Message& message) {
   if (message.kind == Kind::packet) return pass_on(message.token, now);
   if (message.kind == Kind::data || message.kind == Kind::done) return take_answer(message);
   if (message.kind != Kind::begin)
-    return take_request(message, pages_.locate(message.line, layout_.device, message.kind != Kind::read), now);
-  for (const auto& [request, place] : std::exchange(replayed_, {})) take_request(request, place, now);
+    return take_request(
+        message, pages_.locate(message.line, layout_.device, message.kind != Kind::read), now);
+  for (const auto& [request, place] : std::exchange(replayed_, {}))
+    take_request(request, place, now);
   for (const std::shared_ptr<Flow>& flow : std::exchange(new_flows_, {})) {
     const trace::Transfer& transfer = flow->transfer;
-    flow->credit = window_of(route_to(transfer.from_device == trace::kHost ? trace::kHost : transfer.to_device));
+    flow->credit = window_of(
+        route_to(transfer.from_device == trace::kHost ? trace::kHost : transfer.to_device));
     pump(flow, now);
   }
 }
@@ -81,12 +85,13 @@ void Hub::receive(const Message& message) {
 void Hub::take_request(const Message& request, int place, Cycle now) {
   if (place == PageTable::kUnmapped) return hold(request, now);
   const uint32_t bytes = request.is_combined ? 0 : std::popcount(request.sectors) * kSectorBytes;
-  const uint32_t id = links_.packets.add({.route = &route_to(place),
-                                          .load = {.bytes = bytes,
-                                                   .reads = request.kind == Kind::read || request.kind == Kind::atomic,
-                                                   .writes = request.kind != Kind::read},
-                                          .request = request,
-                                          .place = place});
+  const uint32_t id = links_.packets.add(
+      {.route = &route_to(place),
+       .load = {.bytes = bytes,
+                .reads = request.kind == Kind::read || request.kind == Kind::atomic,
+                .writes = request.kind != Kind::read},
+       .request = request,
+       .place = place});
   if (place == layout_.device) return serve(id, now);
   if (route_to(place).empty()) {
     fail("a kernel on GPU {} uses the memory of GPU {}, which it cannot reach in this system",
@@ -114,14 +119,17 @@ void Hub::pump(const std::shared_ptr<Flow>& flow, Cycle now) {
   const trace::Transfer& transfer = flow->transfer;
   const bool pulls = transfer.from_device == trace::kHost;
   while (flow->sent < transfer.bytes && flow->credit > 0) {
-    const auto bytes = static_cast<uint32_t>(std::min(transfer.bytes - flow->sent, flow->uses_memory ? kRunThroughMemory : kRunOverLinks));
+    const auto bytes = static_cast<uint32_t>(std::min(
+        transfer.bytes - flow->sent, flow->uses_memory ? kRunThroughMemory : kRunOverLinks));
     const uint64_t offset = std::exchange(flow->sent, flow->sent + bytes);
-    const uint32_t id = links_.packets.add({.route = &route_to(pulls ? trace::kHost : transfer.to_device),
-                                            .load = {bytes, true, pulls, !pulls},
-                                            .flow = flow,
-                                            .offset = offset});
+    const uint32_t id =
+        links_.packets.add({.route = &route_to(pulls ? trace::kHost : transfer.to_device),
+                            .load = {bytes, true, pulls, !pulls},
+                            .flow = flow,
+                            .offset = offset});
     flow->credit -= cost_of(links_.packets[id]);
-    flow->uses_memory ? access_lines(id, Kind::read, transfer.from + offset, now) : pass_on(id, now);
+    flow->uses_memory ? access_lines(id, Kind::read, transfer.from + offset, now)
+                      : pass_on(id, now);
   }
 }
 
@@ -129,7 +137,8 @@ void Hub::access_lines(uint32_t id, Kind kind, uint64_t address, Cycle now) {
   wake_gpu_();
   Packet& packet = links_.packets[id];
   packet.awaited_lines = ceil_div(packet.load.bytes, kLineBytes);
-  for (Line line = address / kLineBytes; line < address / kLineBytes + packet.awaited_lines; ++line) {
+  for (Line line = address / kLineBytes; line < address / kLineBytes + packet.awaited_lines;
+       ++line) {
     send(layout_.slice(layout_.home_slice(line)), now + layout_.crossbar.out,
          {.line = line, .token = id, .value = ~WordMask{0}, .kind = kind, .sectors = kAllSectors});
   }

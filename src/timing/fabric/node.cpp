@@ -13,7 +13,8 @@ void Node::pass_on(uint32_t id, Cycle now) {
   Packet& packet = links_.packets[id];
   const config::Network::Route& route = *packet.route;
   if (packet.hops == route.size()) return packet.is_answer ? complete(id, now) : serve(id, now);
-  const int channel = packet.is_answer ? route[route.size() - 1 - packet.hops] ^ 1 : route[packet.hops];
+  const int channel =
+      packet.is_answer ? route[route.size() - 1 - packet.hops] ^ 1 : route[packet.hops];
   const Wire::Passage arrival = links_.wires[channel].carry(
       packet.load, packet.is_answer, {to_ticks(now), std::max(packet.tail, to_ticks(now))});
   packet.tail = arrival.tail;

@@ -41,7 +41,7 @@ struct Packet {
 struct Links {
   Engine& engine;
   const config::Network& network;
-  std::vector<Wire> wires;           ///< By channel.
+  std::vector<Wire> wires;  ///< By channel.
   std::vector<ComponentId> node_ids;
   Pool<Packet> packets;
 };

@@ -31,7 +31,8 @@ void Residency::allocate(uint64_t address, uint64_t bytes) {
   for (uint64_t i = 0; i < count; ++i) {
     const uint64_t used = std::min(bytes - i * kManagedPageBytes, kManagedPageBytes);
     pages_[first + i].is_allocated = true;
-    notes_[first + i] = {first + i - i % kPagesPerBlock, static_cast<uint32_t>(round_up(used, profile_.host.page_size))};
+    notes_[first + i] = {first + i - i % kPagesPerBlock,
+                         static_cast<uint32_t>(round_up(used, profile_.host.page_size))};
   }
 }
 
@@ -72,24 +73,29 @@ void Residency::advise(const trace::Transfer& range, trace::Advice advice) {
 void Residency::set_fixed_bytes(int device, uint64_t bytes) {
   Gpu& gpu = gpus_[device];
   gpu.fixed_bytes = bytes;
-  gpu.peak_bytes = std::clamp<uint64_t>(bytes + gpu.managed_bytes, gpu.peak_bytes, std::max<uint64_t>({gpu.peak_bytes, bytes, static_cast<uint64_t>(profile_.dram.size)}));
+  gpu.peak_bytes = std::clamp<uint64_t>(
+      bytes + gpu.managed_bytes, gpu.peak_bytes,
+      std::max<uint64_t>({gpu.peak_bytes, bytes, static_cast<uint64_t>(profile_.dram.size)}));
 }
 
-std::vector<Move> Residency::moves_for(uint64_t address, uint64_t bytes, int to, bool writes) const {
+std::vector<Move> Residency::moves_for(uint64_t address, uint64_t bytes, int to,
+                                       bool writes) const {
   std::vector<Move> moves;
   if (bytes == 0 || !trace::is_managed_address(address)) return moves;
   const uint64_t end = std::min<uint64_t>(page_at(address + bytes - 1) + 1, pages_.size());
   for (uint64_t page = page_at(address); page < end; ++page) {
     if (!pages_[page].is_allocated) continue;
-    if (moves.empty() || moves.back().block != block_of(page)) moves.push_back({block_of(page), 0, to, writes ? ~PageMask{0} : 0});
+    if (moves.empty() || moves.back().block != block_of(page))
+      moves.push_back({block_of(page), 0, to, writes ? ~PageMask{0} : 0});
     moves.back().pages |= PageMask{1} << (page - block_of(page));
   }
   return moves;
 }
 
 PageMask Residency::pages_in(uint64_t block) const {
-  return select(block, low_bits(std::min(pages_.size() - block, kPagesPerBlock)),
-                [&](uint64_t page) { return pages_[page].is_allocated && block_of(page) == block; });
+  return select(
+      block, low_bits(std::min(pages_.size() - block, kPagesPerBlock)),
+      [&](uint64_t page) { return pages_[page].is_allocated && block_of(page) == block; });
 }
 
 PageMask Residency::untouched(uint64_t block) const {
@@ -97,13 +103,16 @@ PageMask Residency::untouched(uint64_t block) const {
 }
 
 PageMask Residency::held_by(int place, uint64_t block) const {
-  return select(block, pages_in(block), [&](uint64_t page) { return (pages_[page].copies & bit_of(place)) != 0; });
+  return select(block, pages_in(block),
+                [&](uint64_t page) { return (pages_[page].copies & bit_of(place)) != 0; });
 }
 
 PageMask Residency::needed(const Move& move) const {
   return select(move.block, move.pages & pages_in(move.block), [&](uint64_t page) {
     const Places copies = pages_[page].copies;
-    return !pages_[page].is_moving && ((move.written >> (page - move.block) & 1) != 0 ? copies != bit_of(move.to) : (copies & bit_of(move.to)) == 0);
+    return !pages_[page].is_moving &&
+           ((move.written >> (page - move.block) & 1) != 0 ? copies != bit_of(move.to)
+                                                           : (copies & bit_of(move.to)) == 0);
   });
 }
 
@@ -122,7 +131,8 @@ bool Residency::map_remotely(uint64_t page, int device, bool writes) {
   PageTable::Page& entry = pages_[page];
   if (!prefers_elsewhere(page, device) || (writes && std::popcount(entry.copies) > 1)) return false;
   if (entry.copies == 0) {
-    const Move populate{block_of(page), PageMask{1} << (page - block_of(page)), notes_[page].preferred.value_or(trace::kHost)};
+    const Move populate{block_of(page), PageMask{1} << (page - block_of(page)),
+                        notes_[page].preferred.value_or(trace::kHost)};
     if (!has_room(populate)) return false;
     depart(populate);
     arrive(populate);
@@ -145,7 +155,8 @@ std::optional<Move> Residency::victim_for(const Move& move) const {
   std::optional<Move> own;
   for (const auto& entry : gpus_[move.to].block_by_age) {
     const uint64_t block = entry.second;
-    const PageMask pages = select(block, held_by(move.to, block), [&](uint64_t page) { return !pages_[page].is_moving; });
+    const PageMask pages = select(block, held_by(move.to, block),
+                                  [&](uint64_t page) { return !pages_[page].is_moving; });
     if (pages != 0 && block != move.block) return Move{block, pages};
     if (pages != 0) own = {block, pages};
   }
@@ -155,8 +166,10 @@ std::optional<Move> Residency::victim_for(const Move& move) const {
 void Residency::set_copies(uint64_t page, Places copies) {
   const Places before = std::exchange(pages_[page].copies, copies);
   pages_[page].mapped = 0;
-  for (const int device : gpus_among(before & ~copies)) gpus_[device].managed_bytes -= notes_[page].bytes;
-  for (const int device : gpus_among(copies & ~before)) gpus_[device].managed_bytes += notes_[page].bytes;
+  for (const int device : gpus_among(before & ~copies))
+    gpus_[device].managed_bytes -= notes_[page].bytes;
+  for (const int device : gpus_among(copies & ~before))
+    gpus_[device].managed_bytes += notes_[page].bytes;
 }
 
 void Residency::forget_if_gone(int device, uint64_t block) {
@@ -179,14 +192,18 @@ Residency::Sources Residency::depart(const Move& move) {
       sources[source] += notes.bytes;
     }
     left |= page.copies;
-    set_copies(move.block + index, bit_of(move.to) | (notes.is_read_mostly && (move.written >> index & 1) == 0 ? page.copies : 0));
+    set_copies(move.block + index,
+               bit_of(move.to) |
+                   (notes.is_read_mostly && (move.written >> index & 1) == 0 ? page.copies : 0));
     page.is_moving = true;
     ++moving_pages_;
   }
   for (const int device : gpus_among(left)) forget_if_gone(device, move.block);
   for (const auto& [source, bytes] : sources) {
-    if (source != trace::kHost) fabric_.hub(source).counters[Counter::migrated_out_bytes] += static_cast<int64_t>(bytes);
-    if (move.to != trace::kHost) fabric_.hub(move.to).counters[Counter::migrated_in_bytes] += static_cast<int64_t>(bytes);
+    if (source != trace::kHost)
+      fabric_.hub(source).counters[Counter::migrated_out_bytes] += static_cast<int64_t>(bytes);
+    if (move.to != trace::kHost)
+      fabric_.hub(move.to).counters[Counter::migrated_in_bytes] += static_cast<int64_t>(bytes);
   }
   if (move.to == trace::kHost) return sources;
   Gpu& gpu = gpus_[move.to];
