@@ -6,7 +6,7 @@
 namespace warpsim::cuda {
 namespace {
 
-using Attribute = LaunchAttribute::Id;
+using AttributeId = LaunchAttribute::Id;
 
 Work callback_work(Runtime& runtime, std::function<void()> callback) {
   return {Work::Kind::host, [&runtime, callback = std::move(callback)](sim::Stream& stream) {
@@ -16,19 +16,19 @@ Work callback_work(Runtime& runtime, std::function<void()> callback) {
           }};
 }
 
-LaunchAttribute::Value& attribute_of(Stream& stream, Attribute id) {
+LaunchAttribute::Value& attribute_of(Stream& stream, AttributeId id) {
   constexpr int kAutomaticPolicy = 1;
-  if (id != Attribute::access_window && id != Attribute::synchronisation_policy &&
-      id != Attribute::priority)
+  if (id != AttributeId::access_window && id != AttributeId::synchronisation_policy &&
+      id != AttributeId::priority)
     fail("the stream attribute {} is not supported", static_cast<int>(id));
-  const LaunchAttribute::Value initial{id == Attribute::synchronisation_policy ? kAutomaticPolicy
-                                                                               : 0};
+  const LaunchAttribute::Value initial{id == AttributeId::synchronisation_policy ? kAutomaticPolicy
+                                                                                 : 0};
   return stream.attributes.try_emplace(id, initial).first->second;
 }
 
 void set_priority(Stream& stream, int priority) {
   stream.queue->priority = clamped_priority(priority);
-  attribute_of(stream, Attribute::priority) = {stream.queue->priority};
+  attribute_of(stream, AttributeId::priority) = {stream.queue->priority};
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ WARPSIM_ALIAS(cudaStreamGetFlags, _ptsz);
 
 WARPSIM_API Status cudaStreamGetPriority(Stream* stream, int* priority) {
   return call([&](Runtime& runtime) {
-    give(priority, attribute_of(runtime.stream(stream), Attribute::priority)[0]);
+    give(priority, attribute_of(runtime.stream(stream), AttributeId::priority)[0]);
   });
 }
 WARPSIM_ALIAS(cudaStreamGetPriority, _ptsz);
@@ -78,16 +78,16 @@ WARPSIM_API Status cudaStreamGetId(Stream* stream, uint64_t* id) {
 }
 WARPSIM_ALIAS(cudaStreamGetId, _ptsz);
 
-WARPSIM_API Status cudaStreamGetAttribute(Stream* stream, Attribute id,
+WARPSIM_API Status cudaStreamGetAttribute(Stream* stream, AttributeId id,
                                           LaunchAttribute::Value* value) {
   return call([&](Runtime& runtime) { give(value, attribute_of(runtime.stream(stream), id)); });
 }
 WARPSIM_ALIAS(cudaStreamGetAttribute, _ptsz);
 
-WARPSIM_API Status cudaStreamSetAttribute(Stream* stream, Attribute id,
+WARPSIM_API Status cudaStreamSetAttribute(Stream* stream, AttributeId id,
                                           const LaunchAttribute::Value* value) {
   return call([&](Runtime& runtime) {
-    if (id == Attribute::priority) return set_priority(runtime.stream(stream), given(value)[0]);
+    if (id == AttributeId::priority) return set_priority(runtime.stream(stream), given(value)[0]);
     attribute_of(runtime.stream(stream), id) = given(value);
     note_hint(runtime, {id, *value});
   });

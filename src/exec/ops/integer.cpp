@@ -165,7 +165,7 @@ void note_wide_division(const Op& op, Warp& warp) {
 }
 
 template <typename T>
-void decode_by_sign(Decoder& d) {
+void decode_either_sign(Decoder& d) {
   using U = Stored<T>;
   if (d.instruction().has_slow_path())
     d.emit(vectorised<note_wide_division>(), 0, d.sources(d.type()));
@@ -203,7 +203,7 @@ void decode_integer(Decoder& d) {
     return d.choice({"lo", "hi"}) == 0 ? decode_dot_product<16, 0>(d)
                                        : decode_dot_product<16, 2>(d);
   }
-  d.with_integer(d.type(), [&]<typename T>(T) { decode_by_sign<T>(d); });
+  d.with_integer(d.type(), [&]<typename T>(T) { decode_either_sign<T>(d); });
 }
 
 }  // namespace warpsim::exec

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "stats/results.hpp"
 #include "timing/engine.hpp"
 #include "timing/memory/dram_controller.hpp"
 #include "timing/memory/l2_slice.hpp"
