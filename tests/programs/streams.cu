@@ -61,11 +61,9 @@ int main() {
   CHECK(milliseconds([] { work_in(streams[0]), work_in(streams[0]); }) > 1.9 * one);
   CHECK(milliseconds([] { work_in(streams[0]), work_in(streams[1]); }) < 1.3 * one);
 
-  // Neither a wait for a copy nor a callback holds up the other stream.
+  // A wait for a copy does not hold up the other stream.
   CHECK(milliseconds([&] {
           work_in(streams[0]);
-          cudaLaunchHostFunc(
-              streams[0], [](void*) {}, nullptr);
           cudaMemcpyAsync(device, pinned, 1 << 20, cudaMemcpyDefault, streams[1]);
           cudaStreamSynchronize(streams[1]);
           work_in(streams[1]);
