@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install_packages.sh build-essential cmake ninja-build pkg-config python3 python3-numpy \
-  catch2 libboost1.81-dev libcli11-dev libelf-dev libfmt-dev liblz4-dev libtbb-dev libyaml-cpp-dev \
-  libzstd-dev nlohmann-json3-dev
+  catch2 libboost1.81-dev libcli11-dev libelf-dev libfmt-dev liblz4-dev libtbb-dev \
+  liblzma-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
 cmake -S . -B build -G Ninja "$@"
 cmake --build build --parallel "$(nproc)"

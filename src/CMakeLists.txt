@@ -22,7 +22,8 @@ target_compile_options(warpsim_exec PUBLIC -fopenmp-simd PRIVATE -fno-strict-ali
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(warpsim_exec PRIVATE -mprefer-vector-width=512)
 endif()
-warpsim_library(lower USES trace config)
+warpsim_library(sass USES trace PRIVATE PkgConfig::lzma)
+warpsim_library(lower USES sass config)
 warpsim_library(stats USES config)
 warpsim_library(timing USES lower stats PRIVATE TBB::tbb)
 # The stand-in runtime is preloaded, so its thread-local data can be found without a call.

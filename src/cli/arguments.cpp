@@ -33,8 +33,9 @@ void add_profile_options(CLI::App& command, Arguments& arguments,
 
 void add_input_options(CLI::App& command, Arguments& arguments) {
   command
-      .add_option("input", arguments.input.files,
-                  "A .wtrace, a launch file (.yaml), .cu files, or a CUDA executable")
+      .add_option(
+          "input", arguments.input.files,
+          "A .wtrace, a kernelslist.g, a launch file (.yaml), .cu files, or a CUDA executable")
       ->required()
       ->type_name("FILE");
   command.footer("A program's own arguments go after --.");

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cuda/host/program.hpp"
 #include "launch/launch_file.hpp"
+#include "sass/import.hpp"
 #include "sim/replay.hpp"
 
 namespace warpsim::input {
@@ -17,6 +18,7 @@ Input::Kind kind_of(const Path& file) {
   using enum Input::Kind;
   const std::string extension = lower_case(file.extension().string());
   if (trace::TraceReader::recognises(file) || extension == ".wtrace") return trace;
+  if (sass::is_accel_sim_trace(file)) return accel_sim;
   if (extension == ".yaml" || extension == ".yml") return launch_file;
   if (extension == ".ptx") return ptx;
   for (const std::string_view source : words_of(".cu .cpp .cc .cxx .c")) {
@@ -24,7 +26,8 @@ Input::Kind kind_of(const Path& file) {
   }
   if (access(file.c_str(), X_OK) == 0) return executable;
   fail(
-      "{} is not a trace (.wtrace), a launch file (.yaml), PTX, CUDA source (.cu) or an executable",
+      "{} is not a trace (.wtrace, or Accel-Sim's kernelslist.g), a launch file (.yaml), PTX, CUDA "
+      "source (.cu) or an executable",
       file.string());
 }
 
@@ -108,6 +111,23 @@ Outcome Input::run(const sim::Options& options, bool is_quiet) const {
     if (!options.is_timed())
       fail("{} is already a trace, and holds nothing to execute", file().string());
     return {sim::replay(trace::TraceReader(file()), options)};
+  }
+  if (kind_ == Kind::accel_sim) {
+    if (options.functional) fail("{} is a trace, and holds nothing to execute", file().string());
+    const TemporaryFolder folder;
+    const Path imported =
+        options.is_timed() ? folder / "imported.wtrace" : Path(options.trace_file);
+    stats::Results read{.timed = false};
+    sass::import_trace(file(), imported, options.stop_after, options.trace_memory_bytes,
+                       [&](const trace::Launch& launch, uint64_t instructions) {
+                         stats::KernelResult& kernel =
+                             read.kernels.emplace_back(stats::KernelResult{
+                                 read.kernels.size() + 1, demangled_name(launch.kernel),
+                                 launch.kernel, 0, launch.grid, launch.block});
+                         kernel.counters[stats::Counter::ptx_warp_instructions] =
+                             static_cast<int64_t>(instructions);
+                       });
+    return {options.is_timed() ? sim::replay(trace::TraceReader(imported), options) : read};
   }
   if (kind_ == Kind::launch_file) {
     launch::Outcome outcome = launch::run_launch_file(file(), options, !is_quiet);

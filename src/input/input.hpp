@@ -16,7 +16,7 @@ struct Outcome {
 /// Whatever the user named on the command line, ready to be run any number of times.
 class Input {
  public:
-  enum class Kind : uint8_t { trace, launch_file, ptx, sources, executable };
+  enum class Kind : uint8_t { trace, accel_sim, launch_file, ptx, sources, executable };
 
   struct Description {
     std::vector<Path> files;

@@ -17,7 +17,14 @@ constexpr double kNotableWaste = 0.1;
 
 }  // namespace
 
+bool SourceLine::is_machine_code() const { return file.ends_with(".sass") && !ptx.empty(); }
+
 std::string SourceLine::place() const {
+  if (is_machine_code()) {
+    // Its address, a count of destinations, these, and then its opcode.
+    const std::vector<std::string> words = split(ptx[0].text, " ");
+    if (words.size() > 3) return fmt::format("0x{} {}", words[0], words[words[1] == "0" ? 2 : 3]);
+  }
   return fmt::format("{}:{}", Path(file).filename().string(), number);
 }
 

@@ -6,8 +6,9 @@ namespace warpsim::report {
 
 /// A line of source with the PTX that was made of it, or else a line of PTX by itself.
 struct SourceLine {
-  /// "file.cu:12".
+  /// "file.cu:12", or for machine code "0x00a0 LDG.E".
   std::string place() const;
+  bool is_machine_code() const;
 
   double active_lanes() const;
   /// Each is 1 at best, and 0 if the line has no such access.

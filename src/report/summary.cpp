@@ -110,7 +110,8 @@ std::string line_rows(const stats::KernelDetails& details) {
                             percent(ratio(line.counters.warp_cycles(), warp_cycles_of(lines))),
                             line.finding()));
   }
-  if (!lines.empty() && std::ranges::all_of(lines, &SourceLine::is_ptx))
+  if (!lines.empty() && std::ranges::all_of(lines, &SourceLine::is_ptx) &&
+      !lines[0].is_machine_code())
     text += row("", "Build with -lineinfo for lines of source.");
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "lower/lower.hpp"
+#include "lower/machine_code.hpp"
 
 namespace warpsim::sim {
 namespace {
@@ -22,7 +23,15 @@ CatalogEntry::CatalogEntry(std::shared_ptr<const ptx::Kernel> linked,
   kernel->require_architecture(profile.architecture, profile.name);
 }
 
+CatalogEntry::CatalogEntry(std::shared_ptr<const sass::Listing> listing,
+                           const config::Profile& profile)
+    : kernel(listing->outline),
+      profile_(profile),
+      machine_registers_(std::max(listing->registers, 1)),
+      listing_(std::move(listing)) {}
+
 const lower::Program& CatalogEntry::lowered() {
+  if (!lowered_ && listing_) lowered_ = lower::lower(*listing_, profile_, substitutes_);
   if (!lowered_) lowered_ = lower::lower(*kernel, profile_, machine_registers_);
   return *lowered_;
 }
@@ -93,6 +102,13 @@ void CatalogEntry::check(const trace::Launch& launch, bool cooperative) {
 }
 
 uint32_t Catalog::add(trace::ModuleText text) {
+  if (sass::Listing::recognises(text.ptx)) {
+    const auto listing = sass::Listing::parse(std::move(text.file), std::move(text.ptx));
+    modules_.push_back({listing->outline->module});
+    modules_.back().kernels.try_emplace(std::string(listing->outline->function->name), listing,
+                                        profile_);
+    return modules_.size() - 1;
+  }
   modules_.push_back(
       {ptx::Module::parse(std::move(text.file), std::move(text.ptx)), std::move(text.registers)});
   return modules_.size() - 1;

@@ -3,12 +3,17 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/error.hpp"
 #include "config/occupancy.hpp"
 #include "lower/machine.hpp"
 #include "ptx/kernel.hpp"
 #include "trace/commands.hpp"
+
+namespace warpsim::sass {
+struct Listing;
+}
 
 namespace warpsim::sim {
 
@@ -27,10 +32,13 @@ class CatalogEntry {
  public:
   CatalogEntry(std::shared_ptr<const ptx::Kernel> linked, const config::Profile& profile,
                int machine_registers);
+  CatalogEntry(std::shared_ptr<const sass::Listing> listing, const config::Profile& profile);
 
   const std::shared_ptr<const ptx::Kernel> kernel;
 
   const lower::Program& lowered();
+  /// Of machine code, once it is lowered: a sentence for each unit that the GPU lacks.
+  const std::set<std::string>& substitutes() const { return substitutes_; }
   /// The program's own machine code wins over the estimate, which is kept low enough for a block of
   /// `threads` to fit, as the compiler's evidently was.
   int registers(int64_t threads);
@@ -45,7 +53,9 @@ class CatalogEntry {
  private:
   const config::Profile& profile_;
   int machine_registers_;
+  std::shared_ptr<const sass::Listing> listing_;
   std::optional<lower::Program> lowered_;
+  std::set<std::string> substitutes_;
 };
 
 /// The modules of a run, and their kernels once they are asked for.

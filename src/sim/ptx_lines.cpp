@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "sass/listing.hpp"
 #include "timing/message.hpp"
 
 namespace warpsim::sim {
@@ -104,7 +105,7 @@ std::vector<stats::PtxLine> ptx_lines(const ptx::Kernel& kernel, const lower::Pr
     line.source_file = (Path(module.file).parent_path() / file->second).lexically_normal();
     line.source_line = instruction.source_line;
   }
-  if (with_text) add_text(module.source, lines);
+  if (with_text || sass::Listing::recognises(module.source)) add_text(module.source, lines);
   std::vector<stats::PtxLine> listed;
   listed.reserve(lines.size());
   for (auto& entry : lines) listed.push_back(std::move(entry.second));

@@ -69,6 +69,9 @@ timing::LaunchPlan Timer::plan(const Command& command, trace::CommandNumber numb
   result.l1_bytes = timing::System::effective_l1_bytes(options_.profile, occupancy.l1_bytes);
   result.l2_bytes = timing::System::effective_l2_bytes(options_.profile);
   const bool is_charted = details_.enrol(result, *entry.kernel, entry.lowered());
+  for (const std::string& note : entry.substitutes()) {
+    if (std::ranges::count(results_.notes, note) == 0) results_.notes.push_back(note);
+  }
   planned_[number] = std::move(result);
   return {&entry.lowered(), occupancy, true, is_charted, entry.kernel->polls};
 }

@@ -99,9 +99,10 @@ std::string number_cell(double value, bool is_bad, std::string_view suffix = "")
 }
 
 std::string heading_row(const SourceLine& line, bool has_text) {
-  const std::string remark = line.is_ptx ? " (build with -lineinfo to see the source)"
-                             : has_text  ? ""
-                                         : " (not found)";
+  const std::string remark = line.is_machine_code() ? ""
+                             : line.is_ptx          ? " (build with -lineinfo to see the source)"
+                             : has_text             ? ""
+                                                    : " (not found)";
   return wrapped("div class=\"line heading\"",
                  element("span", Path(line.file).filename().string() + remark) +
                      element("span", line.is_ptx ? "" : "PTX") +
