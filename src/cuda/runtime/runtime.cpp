@@ -125,6 +125,11 @@ Graph::Node* Runtime::add_node(Graph& graph, Work work, Graph::Nodes after) {
 }
 
 void Runtime::submit(const void* handle, Work work) {
+  static const std::thread::id first_thread = std::this_thread::get_id();
+  if (std::this_thread::get_id() != first_thread)
+    session.note(
+        "the calls of several host threads were timed as one thread's, so a wait of one held up "
+        "the others.");
   Stream& target = stream(handle);
   if (!target.capture) return work.run(*target.queue);
   target.tails = {add_node(*target.capture->graph, std::move(work), target.tails)};
