@@ -18,6 +18,8 @@ from profilers import Nsight, Nvprof, Profiler, Row, median_cycles, run
 ROOT = Path(__file__).resolve().parents[1]
 HARDWARE = ROOT / "tests/hardware"
 SOURCES = HARDWARE / "suite"
+HOPPER_SOURCES = SOURCES / "hopper"
+HOPPER_ARCH = "sm_90a"
 # Every card uses the test set that was drawn from the H100's durations.
 REFERENCE = HARDWARE / "h100/suite.csv"
 TEST_SET_SEED = 20270102
@@ -35,10 +37,16 @@ def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
     """An `arch` such as compute_90 leaves out the machine code, and keeps only the PTX."""
     source = folder / f"{program}.cu"
     executable = ROOT / "build" / folder.name / arch / program
-    changed = max(path.stat().st_mtime for path in [source, *folder.glob("*.hpp")])
+    inputs = [source, *folder.glob("*.hpp")]
+    target = f"-arch={arch}"
+    if arch.endswith("90a"):
+        inputs += HOPPER_SOURCES.glob("*.hpp")
+        # -arch would add PTX for plain sm_90, which has no wgmma.
+        target = f"-gencode=arch=compute_90a,code=[{','.join(sorted({arch, 'compute_90a'}))}]"
+    changed = max(path.stat().st_mtime for path in inputs)
     if not executable.exists() or executable.stat().st_mtime < changed:
         executable.parent.mkdir(parents=True, exist_ok=True)
-        run("nvcc", "-O3", f"-arch={arch}", "-cudart", "shared", source, "-o", executable)
+        run("nvcc", "-O3", target, "-cudart", "shared", source, "-o", executable)
     return executable
 
 
@@ -105,21 +113,29 @@ def main() -> None:
         help="draw a new test set, which is sound only before any calibration",
     )
     parser.add_argument("--sms", type=int, help="the card's SMs, which nvprof does not report")
-    programs = sorted(source.stem for source in SOURCES.glob("*.cu"))
-    parser.add_argument("--only", nargs="+", choices=programs, default=programs, metavar="PROGRAM")
+    parser.add_argument(
+        "--hopper", action="store_true", help="measure suite/hopper, which is all test set"
+    )
+    parser.add_argument("--only", nargs="+", metavar="PROGRAM")
     options = parser.parse_args()
-    arch = options.arch or card_architecture()
-    if int(arch.removeprefix("sm_")) < 70 and not options.sms:
+    folder = HOPPER_SOURCES if options.hopper else SOURCES
+    programs = sorted(source.stem for source in folder.glob("*.cu"))
+    if unknown := set(options.only or []) - set(programs):
+        parser.error(f"no such program: {', '.join(sorted(unknown))}")
+    arch = HOPPER_ARCH if options.hopper else options.arch or card_architecture()
+    if int(arch.strip("sm_a")) < 70 and not options.sms:
         parser.error(f"{arch} is measured with nvprof, so give --sms")
     profiler = Nvprof(options.sms) if options.sms else Nsight()
 
     rows = []
-    for executable in build_all(options.only, arch):
+    for executable in build_all(options.only or programs, arch, folder):
         print(executable.name, flush=True)
         run_checked(executable)
         rows += measure(profiler, executable, arch)
 
-    if options.draw_test_set:
+    if options.hopper:
+        test_set = {row["kernel"] for row in rows}
+    elif options.draw_test_set:
         test_set = draw_test_set(rows)
     else:
         test_set = {row["kernel"] for row in read_rows(REFERENCE) if row["set"] == "test"}

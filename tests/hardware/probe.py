@@ -15,6 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
+import hopper_probes
 import record_suite as card
 from profilers import Nsight, Row, median_cycles, run
 from record_suite import HARDWARE, ROOT
@@ -82,8 +83,12 @@ def main() -> None:
     parser.add_argument("--warpsim", default=str(ROOT / "build/bin/warpsim"))
     parser.add_argument("--only", default="", metavar="REGEX", help="of the probes' names")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--hopper", action="store_true", help="the probes in probes/hopper")
     options = parser.parse_args()
-    record(options.record) if options.record else compare(options)
+    if options.hopper:
+        hopper_probes.record(options.record) if options.record else hopper_probes.compare(options)
+    else:
+        record(options.record) if options.record else compare(options)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 from errors import print_launch, print_summaries
 from profilers import Row
-from record_suite import HARDWARE, ROOT, build, read_rows, run_checked, write_rows
+from record_suite import (
+    HARDWARE,
+    HOPPER_ARCH,
+    HOPPER_SOURCES,
+    ROOT,
+    SOURCES,
+    build,
+    read_rows,
+    run_checked,
+    write_rows,
+)
 
 COMPARED = ["cycles", "warp_instructions", "registers", "dram_read_bytes"]
 CARDS = sorted(path.parent.name for path in HARDWARE.glob("*/suite.csv"))
@@ -30,17 +40,22 @@ def gpu_option(card: str) -> str:
 
 def simulate_program(rows: list[Row], warpsim: str, flags: list[str], ptx_only: bool) -> list[Row]:
     arch = rows[0]["arch"]
-    executable = build(rows[0]["program"], arch.replace("sm_", "compute_") if ptx_only else arch)
-    kernels = rf"\b({'|'.join(row['kernel'] for row in rows)})\b"
+    hopper = arch == HOPPER_ARCH
+    arch = arch.replace("sm_", "compute_") if ptx_only else arch
+    executable = build(rows[0]["program"], arch, HOPPER_SOURCES if hopper else SOURCES)
+    names = [row["kernel"] for row in rows]
+    kernels = rf"\b({'|'.join(names)})\b"
+    # A Hopper program launches only the kernels that it is given.
+    arguments = ["--", *names] if hopper else []
     flags = [*flags, "--threads=1", f"--kernel={kernels}"]
     flags += [] if rows[0].get("caches") == "warm" else ["--flush-caches"]
     with tempfile.NamedTemporaryFile(suffix=".json") as results:
-        run_checked(warpsim, "run", executable, *flags, "--json", results.name)
+        run_checked(warpsim, "run", executable, *flags, "--json", results.name, *arguments)
         timed = json.loads(Path(results.name).read_text())["kernels"]
     launches = {entry["launch"]: entry for entry in timed}
     joined = []
-    for row in rows:
-        launch = launches.get(int(row["launch"]))
+    for position, row in enumerate(rows, 1):
+        launch = launches.get(position if hopper else int(row["launch"]))
         if launch is None or row["kernel"] not in launch["name"]:
             sys.exit(f"launch {row['launch']} of {row['program']} is no longer {row['kernel']}")
         figures = {
@@ -72,20 +87,26 @@ def main() -> None:
     parser.add_argument("--gpu", choices=CARDS, default="h100")
     parser.add_argument("--warpsim", default=str(ROOT / "build/bin/warpsim"))
     parser.add_argument("--kernels", choices=["calibration", "test", "all"], default="calibration")
-    parser.add_argument("--only", nargs="+", metavar="PROGRAM", help="simulate only these programs")
+    parser.add_argument("--hopper", action="store_true", help="suite/hopper, which is all test set")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="only these programs or kernels")
     parser.add_argument("--ptx-only", action="store_true", help="make warpsim estimate registers")
     parser.add_argument("--csv", type=Path, help="save the card's and warpsim's figures here")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
 
-    measured = read_rows(HARDWARE / options.gpu / "suite.csv")
-    if unknown := set(options.only or []) - {row["program"] for row in measured}:
-        parser.error(f"no such program: {', '.join(sorted(unknown))}")
-    sets = ["calibration", "test"] if options.kernels == "all" else [options.kernels]
+    table = HARDWARE / options.gpu / ("hopper.csv" if options.hopper else "suite.csv")
+    if not table.exists():
+        parser.error(f"{options.gpu} has no {table.name}")
+    measured = read_rows(table)
+    only = set(options.only or [])
+    if unknown := only - {row[column] for row in measured for column in ("program", "kernel")}:
+        parser.error(f"no such program or kernel: {', '.join(sorted(unknown))}")
+    every_set = options.hopper or options.kernels == "all"
+    sets = ["calibration", "test"] if every_set else [options.kernels]
     chosen = [
         row
         for row in measured
-        if row["set"] in sets and (not options.only or row["program"] in options.only)
+        if row["set"] in sets and (not only or only & {row["program"], row["kernel"]})
     ]
     if not chosen:
         parser.error("no kernel is selected")
