@@ -59,6 +59,15 @@ Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
            profile.shared.carve_outs.empty() ? profile.shared.size : carved}};
 }
 
+int64_t resident_clusters(const Profile& profile, int64_t blocks_per_sm, int64_t size) {
+  if (size == 1) return profile.sm.count * blocks_per_sm;
+  std::vector<int64_t> room(profile.cluster.groups);
+  for (int64_t sm = 0; sm < profile.sm.count; ++sm) room[group_of_sm(profile, sm)] += blocks_per_sm;
+  int64_t clusters = 0;
+  for (const int64_t blocks : room) clusters += blocks / size;
+  return clusters;
+}
+
 int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks) {
   const int64_t warps = ceil_div(ceil_div(threads, kWarpSize) * blocks, profile.sm.sub_cores);
   const int64_t budget = registers_per_lane(profile) / warps / kRegisterGranule * kRegisterGranule;

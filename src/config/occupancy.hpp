@@ -44,6 +44,13 @@ constexpr int64_t kUnlimited = INT64_MAX;
 std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const BlockNeeds& block);
 Occupancy occupancy(const Profile& profile, const BlockNeeds& block);
 
+inline int64_t group_of_sm(const Profile& profile, int64_t sm) {
+  return sm / 2 % profile.cluster.groups;
+}
+
+/// How many clusters of `size` blocks the chip holds at once.
+int64_t resident_clusters(const Profile& profile, int64_t blocks_per_sm, int64_t size);
+
 /// The most registers that a thread can have if `blocks` blocks are to share an SM.
 int64_t register_budget(const Profile& profile, int64_t threads, int64_t blocks);
 

@@ -43,6 +43,18 @@ struct Profile {
     int64_t fma_per_core = 0, latency = 0, group = 0, fraction_bits = 0;
   } tensor;
 
+  struct Warpgroup {
+    int64_t fma_per_core = 0, interval = 0, latency = 0, queue = 0;
+  } warpgroup;
+
+  struct BulkCopy {
+    int64_t latency = 0, interval = 0, row_interval = 0, pending_requests = 0;
+  } bulk;
+
+  struct Cluster {
+    int64_t groups = 0, latency = 0, bytes_per_cycle = 0, barrier_latency = 0;
+  } cluster;
+
   struct LoadStore {
     int64_t lanes = 0, queue = 0, interval = 0;
   } lsu;

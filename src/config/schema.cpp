@@ -67,6 +67,21 @@ const std::vector<Key>& schema() {
     {KEY(tensor.group), "FP16 products that a Tensor Core aligns and adds at once", count, 1, 32},
     {KEY(tensor.fraction_bits), "Fraction bits that it keeps while adding them", count, 10, 40},
 
+    {KEY(warpgroup.fma_per_core), "FP16 multiply-adds per Tensor Core and cycle, through wgmma", count, 1, 8192},
+    {KEY(warpgroup.interval), "The least time that a wgmma holds its Tensor Core", cycles, 1, 1000},
+    {KEY(warpgroup.latency), "From its last cycle there to the end of a wait for it", cycles, 1, 1000},
+    {KEY(warpgroup.queue), "Unfinished wgmmas that a sub-core can have", count, 1, 16},
+
+    {KEY(bulk.latency), "What the copy engine adds to a bulk copy's trip to the L2", cycles, 1, 10000},
+    {KEY(bulk.interval), "The least time that it spends on a copy", cycles, 1, 1000},
+    {KEY(bulk.row_interval), "Between its requests, each for a row's part of a line", cycles, 1, 1000},
+    {KEY(bulk.pending_requests), "Requests that it can have unanswered", count, 1, 4096},
+
+    {KEY(cluster.groups), "Groups of SMs (GPCs), to which pairs of SMs are dealt; a cluster runs within one", count, 1, 64},
+    {KEY(cluster.latency), "What a round trip to another SM adds to a shared-memory access", cycles, 4, 10000},
+    {KEY(cluster.bytes_per_cycle), "What an SM can send to others, and receive from them", bytes, 1, 1024},
+    {KEY(cluster.barrier_latency), "From the last block's arrival at a cluster's barrier, less the way there, to the next instruction", cycles, 1, 10000},
+
     {KEY(lsu.lanes), "Threads whose addresses the load/store unit accepts per SM and cycle", count, 1, 128},
     {KEY(lsu.queue), "Memory instructions that a sub-core can have waiting", count, 1, 64},
     {KEY(lsu.interval), "Between the addresses of two memory instructions of one sub-core", cycles, 1, 64},

@@ -54,10 +54,14 @@ void Decoder::dispatch() {
   if (opcode == Opcode::cvt) return decode_convert(*this);
   if (opcode <= Opcode::createpolicy) return decode_move(*this);
   if (opcode >= Opcode::tex && opcode <= Opcode::sust) return decode_texture(*this);
-  if (opcode <= Opcode::cp && opcode != Opcode::atom && opcode != Opcode::red && !has("mbarrier")) {
-    return decode_load_store(*this);
-  }
-  if (opcode <= Opcode::mbarrier) return decode_atomic(*this);
+  if (opcode == Opcode::mbarrier || has("mbarrier")) return decode_memory_barrier(*this);
+  if (opcode == Opcode::atom || opcode == Opcode::red || opcode == Opcode::red_async)
+    return decode_atomic(*this);
+  if (opcode <= Opcode::st_async) return decode_load_store(*this);
+  if (ptx::is_bulk(opcode)) return decode_bulk_copy(*this);
+  if (opcode == Opcode::tensormap) return decode_tensor_map(*this);
+  // Every access takes effect at once, so a fence has nothing to order.
+  if (opcode <= Opcode::fence) return;
   if (opcode >= Opcode::wmma && opcode <= Opcode::movmatrix) return decode_matrix(*this);
   if (opcode <= Opcode::nanosleep) return decode_collective(*this);
   if (opcode == Opcode::trap || instruction_->builtin != ptx::Builtin::none) {
@@ -130,8 +134,6 @@ Slot Decoder::register_source(const ptx::Operand& operand, Type type) {
       slot = compute([](T a, T b) { return a + b; }, {slot, constant(operand.value, held)});
     });
   }
-  if (register_type(operand) == Type::b128)
-    refuse("uses a 128-bit register, which is not supported");
   if (held == width_of(type)) return slot;
   if (held != Width::wide || type == Type::pred || !allows_wider_register(instruction_->opcode)) {
     refuse(fmt::format("cannot read a .{} register here", ptx::name_of(register_type(operand))));
@@ -141,7 +143,8 @@ Slot Decoder::register_source(const ptx::Operand& operand, Type type) {
 
 Slot Decoder::special_source(const ptx::Operand& operand, Type type) {
   const Width width = width_of(type);
-  if (width == Width::predicate) refuse();
+  if ((width == Width::predicate) != (operand.special() == ptx::Special::is_explicit_cluster))
+    refuse();
   const Handler handler = special_register_handler(operand.special(), width);
   if (handler == nullptr)
     return constant({Constant::Kind::special, width, operand.id, operand.value});
@@ -167,7 +170,7 @@ Slot Decoder::result(size_t index, Type type) {
   const Width width = width_of(type);
   if (!operand.is_reg()) return temporary(width);
   const Width held = width_of(register_type(operand));
-  if (held == width && register_type(operand) != Type::b128) return slots_.of(operand.id);
+  if (held == width) return slots_.of(operand.id);
   if (held != Width::wide || width != Width::word || !allows_wider_register(instruction_->opcode)) {
     refuse(fmt::format("cannot write a .{} register", ptx::name_of(register_type(operand))));
   }

@@ -28,18 +28,22 @@ uint64_t KernelRun::counted_cycle() const {
 }
 
 void KernelRun::admit_blocks() {
-  while (resident_.size() < options_.wave && admitted_blocks_ < blocks()) {
-    if (spare_.empty()) spare_.push_back(make_block(launch_));
-    ThreadBlock& block = *(resident_[admitted_blocks_] = std::move(spare_.back()));
+  while (admitted_blocks_ < blocks() &&
+         resident_.size() * launch_.shape.cluster.volume() < options_.wave) {
+    if (spare_.empty()) spare_.push_back(make_cluster(launch_));
+    Cluster& cluster = *(resident_[admitted_blocks_] = std::move(spare_.back()));
     spare_.pop_back();
-    start_block(launch_, block, admitted_blocks_++);
-    if (launch_.tracing) {
-      block.trace = std::make_shared<trace::BlockTrace>(block.warps.size(), options_.store);
-      untaken_.push_back(block.trace);
-    }
-    for (Warp& warp : block.warps) {
-      warp.head_start = now_;
-      make_ready(warp);
+    start_cluster(launch_, cluster, admitted_blocks_);
+    for (ThreadBlock& block : cluster.blocks) {
+      ++admitted_blocks_;
+      if (launch_.tracing) {
+        block.trace = std::make_shared<trace::BlockTrace>(block.warps.size(), options_.store);
+        untaken_.push_back(block.trace);
+      }
+      for (Warp& warp : block.warps) {
+        warp.head_start = now_;
+        make_ready(warp);
+      }
     }
   }
 }
@@ -92,7 +96,7 @@ bool KernelRun::give_turn(Warp& warp, Liberty liberty) {
       warp.head_start += launch_.program->kernel->polls ? kInstructionsPerPoll : 0;
       make_ready(warp);
       return moved;
-    case Pause::barrier: arrive(warp); break;
+    case Pause::barrier: warp.barrier_spans_cluster ? arrive_in_cluster(warp) : arrive(warp); break;
     case Pause::exited: retire(warp); break;
     case Pause::clock:
       if (options_.lockstep) {
@@ -139,8 +143,37 @@ void KernelRun::release_if_complete(ThreadBlock& block, ThreadBlock::Barrier& ba
   barrier = {};
 }
 
+void KernelRun::arrive_in_cluster(Warp& warp) {
+  Cluster& cluster = *warp.block->cluster;
+  const bool has_arrived = warp.cluster_arrivals > cluster.phases;
+  if (warp.barrier_blocks && has_arrived) return cluster.waiting.push_back(&warp);
+  leave_barrier(warp);
+  make_ready(warp);
+  if (warp.barrier_blocks) return;
+  if (has_arrived) {
+    fail("kernel {}, block {}: warp {} arrives at its cluster's barrier twice without waiting",
+         kernel().name, warp.block->position.text(), warp.index);
+  }
+  ++warp.cluster_arrivals;
+  count_cluster_arrival(cluster);
+}
+
+void KernelRun::count_cluster_arrival(Cluster& cluster) {
+  if (--cluster.missing_warps > 0) return;
+  ++cluster.phases;
+  cluster.missing_warps = cluster.live_warps;
+  for (Warp* waiter : cluster.waiting) {
+    leave_barrier(*waiter);
+    make_ready(*waiter);
+  }
+  cluster.waiting.clear();
+}
+
 void KernelRun::retire(Warp& warp) {
   ThreadBlock& block = *warp.block;
+  Cluster& cluster = *block.cluster;
+  --cluster.live_warps;
+  if (warp.cluster_arrivals == cluster.phases) count_cluster_arrival(cluster);
   if (--block.live_warps > 0) {
     // Timing must see the exit before it can let the other warps past their next barrier.
     if (options_.lockstep && block.trace) {
@@ -156,7 +189,8 @@ void KernelRun::retire(Warp& warp) {
     std::exchange(block.trace, nullptr)->complete({tails.data(), block.warps.size()});
   }
   ++finished_blocks_;
-  spare_.push_back(std::move(resident_.extract(block.index).mapped()));
+  if (cluster.live_warps == 0)
+    spare_.push_back(std::move(resident_.extract(block.index - block.rank).mapped()));
 }
 
 std::shared_ptr<const trace::BlockTrace> KernelRun::take_block() {
@@ -167,7 +201,8 @@ std::shared_ptr<const trace::BlockTrace> KernelRun::take_block() {
 }
 
 void KernelRun::give_clock(uint64_t block, uint32_t warp, uint64_t cycle) {
-  Warp& reader = resident_.at(block)->warps[warp];
+  const uint64_t rank = block % launch_.shape.cluster.volume();
+  Warp& reader = resident_.at(block - rank)->blocks[rank].warps[warp];
   --clock_waiters_;
   finish_clock_read(reader, cycle);
   make_ready(reader);
@@ -180,35 +215,44 @@ void KernelRun::publish() {
   unpublished_.clear();
 }
 
+std::string KernelRun::describe_wait(const Warp& warp) const {
+  const ptx::Kernel& code = kernel();
+  const Group& spinning =
+      warp.current.lanes == 0 && !warp.waiting.empty() ? warp.waiting.back() : warp.current;
+  if (spinning.lanes != 0)
+    return "polls in vain at " +
+           code.place_of(code.instructions[code.blocks[spinning.at.block].first]);
+  if (warp.at_barrier.empty()) return {};
+  const std::string place =
+      code.place_of(code.instructions[code.blocks[warp.at_barrier[0].at.block].last()]);
+  if (warp.barrier_spans_cluster) {
+    return fmt::format("waits at {} for {} more warps of its cluster", place,
+                       warp.block->cluster->missing_warps);
+  }
+  const ThreadBlock::Barrier& barrier = warp.block->barriers[warp.barrier.id];
+  return fmt::format("waits at {} for barrier {}, which {} of {} warps have reached", place,
+                     uint32_t{warp.barrier.id}, barrier.arrived,
+                     barrier.expected != 0 ? barrier.expected : warp.block->live_warps);
+}
+
 std::string KernelRun::describe_waits() const {
   constexpr size_t kShown = 8;
-  const ptx::Kernel& kernel = *launch_.program->kernel;
   // Warps that wait for the same thing at the same place share a line.
   std::map<std::string, std::pair<std::string, uint64_t>> waits;
-  for (const auto& [index, block] : resident_) {
-    for (const Warp& warp : block->warps) {
-      const Group& spinning =
-          warp.current.lanes == 0 && !warp.waiting.empty() ? warp.waiting.back() : warp.current;
-      std::string what;
-      if (spinning.lanes != 0) {
-        what = "polls in vain at " +
-               kernel.place_of(kernel.instructions[kernel.blocks[spinning.at.block].first]);
-      } else if (!warp.at_barrier.empty()) {
-        const ThreadBlock::Barrier& barrier = block->barriers[warp.barrier.id];
-        what = fmt::format(
-            "waits at {} for barrier {}, which {} of {} warps have reached",
-            kernel.place_of(kernel.instructions[kernel.blocks[warp.at_barrier[0].at.block].last()]),
-            uint32_t{warp.barrier.id}, barrier.arrived,
-            barrier.expected != 0 ? barrier.expected : block->live_warps);
-      } else {
-        continue;
+  for (const auto& [index, cluster] : resident_) {
+    for (const ThreadBlock& block : cluster->blocks) {
+      for (const Warp& warp : block.warps) {
+        const std::string what = describe_wait(warp);
+        if (what.empty()) continue;
+        auto& [first, count] = waits[what];
+        if (count++ == 0)
+          first = fmt::format("block {} warp {}", block.position.text(), warp.index);
       }
-      auto& [first, count] = waits[what];
-      if (count++ == 0) first = fmt::format("block {} warp {}", block->position.text(), warp.index);
     }
   }
-  std::string text = fmt::format("kernel {} on GPU {}, with {} of {} blocks started:", kernel.name,
-                                 launch_.device, admitted_blocks_, blocks());
+  std::string text =
+      fmt::format("kernel {} on GPU {}, with {} of {} blocks started:", kernel().name,
+                  launch_.device, admitted_blocks_, blocks());
   size_t shown = 0;
   for (const auto& [what, warps] : waits) {
     if (shown++ == kShown) return text + "\n  ...";

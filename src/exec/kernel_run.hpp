@@ -14,7 +14,7 @@ namespace warpsim::exec {
 class KernelRun {
  public:
   struct Options {
-    /// Blocks that are resident together. One is enough unless warps depend on each other.
+    /// Blocks that are resident together. One cluster is enough unless they depend on others.
     uint64_t wave = 1;
     /// Clock reads wait for give_clock(). Otherwise they count instructions from `first_cycle`.
     bool lockstep = false;
@@ -69,12 +69,15 @@ class KernelRun {
   bool give_turn(Warp& warp, Liberty liberty);
   void arrive(Warp& warp);
   void release_if_complete(ThreadBlock& block, ThreadBlock::Barrier& barrier);
+  void arrive_in_cluster(Warp& warp);
+  void count_cluster_arrival(Cluster& cluster);
   void retire(Warp& warp);
+  std::string describe_wait(const Warp& warp) const;
 
   LaunchState launch_;
   Options options_;
-  std::map<uint64_t, std::unique_ptr<ThreadBlock>> resident_;
-  std::vector<std::unique_ptr<ThreadBlock>> spare_;
+  std::map<uint64_t, std::unique_ptr<Cluster>> resident_;  ///< By their first blocks.
+  std::vector<std::unique_ptr<Cluster>> spare_;
   std::priority_queue<Turn> ready_;
   std::vector<Warp*> idle_;
   std::vector<Warp*> unpublished_;

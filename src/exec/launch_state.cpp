@@ -13,6 +13,12 @@ uint64_t special_constant(const LaunchState& launch, Special special, int axis) 
   switch (special) {
     case Special::ntid: return launch.shape.block[axis];
     case Special::nctaid: return launch.shape.grid[axis];
+    case Special::nclusterid: return launch.shape.clusters()[axis];
+    case Special::cluster_nctaid: return launch.shape.cluster[axis];
+    case Special::cluster_nctarank: return launch.shape.cluster.volume();
+    case Special::is_explicit_cluster: return launch.shape.is_clustered ? kAllLanes : 0;
+    case Special::aggr_smem_size:
+      return launch.shared_bytes + launch.machine->reserved_shared_bytes;
     case Special::nwarpid: return launch.machine->max_warps_per_sm;
     case Special::nsmid: return launch.machine->sm_count;
     case Special::gridid: return launch.grid_id;
@@ -48,6 +54,41 @@ std::vector<CacheLine> aligned_bytes(uint64_t bytes) {
   return std::vector<CacheLine>(bytes / sizeof(CacheLine) + 1);
 }
 
+void make_block(LaunchState& launch, ThreadBlock& block) {
+  const uint32_t warps = launch.shape.warps_per_block();
+  const size_t register_bytes = launch.program->register_bytes;
+  const size_t local_bytes = launch.program->kernel->local_bytes * kWarpSize;
+  block.registers = aligned_bytes(register_bytes * warps);
+  block.shared = aligned_bytes(launch.shared_bytes);
+  block.local = ZeroedArray<std::byte>(local_bytes * warps);
+  block.warps.resize(warps);
+  for (uint32_t index = 0; index < warps; ++index) {
+    Warp& warp = block.warps[index];
+    warp.files = {block.registers.data()->bytes.data() + register_bytes * index,
+                  launch.constants.data()->bytes.data()};
+    warp.local = &block.local[local_bytes * index];
+    warp.launch = &launch;
+    warp.block = &block;
+    warp.index = index;
+  }
+}
+
+void start_block(const LaunchState& launch, ThreadBlock& block, uint64_t index) {
+  block.index = index;
+  block.position = launch.shape.block_position(index);
+  block.live_warps = block.warps.size();
+  block.barriers = {};
+  for (Warp& warp : block.warps) {
+    const uint64_t threads = launch.shape.block.volume() - uint64_t{warp.index} * kWarpSize;
+    warp.current = {launch.program->entry, static_cast<LaneMask>(low_bits(threads))};
+    warp.instructions = 0;
+    warp.cluster_arrivals = 0;
+    warp.trace.rewind();
+    warp.snapshot.group = {};
+    warp.lanes_hold_lock = false;
+  }
+}
+
 }  // namespace
 
 void prepare_launch(LaunchState& launch, std::span<const uint64_t> variables) {
@@ -77,41 +118,23 @@ void prepare_launch(LaunchState& launch, std::span<const uint64_t> variables) {
   }
 }
 
-std::unique_ptr<ThreadBlock> make_block(LaunchState& launch) {
-  const uint32_t warps = launch.shape.warps_per_block();
-  const size_t register_bytes = launch.program->register_bytes;
-  const size_t local_bytes = launch.program->kernel->local_bytes * kWarpSize;
-  auto block = std::make_unique<ThreadBlock>();
-  block->registers = aligned_bytes(register_bytes * warps);
-  block->shared = aligned_bytes(launch.shared_bytes);
-  block->local = ZeroedArray<std::byte>(local_bytes * warps);
-  block->warps.resize(warps);
-  for (uint32_t index = 0; index < warps; ++index) {
-    Warp& warp = block->warps[index];
-    warp.files = {block->registers.data()->bytes.data() + register_bytes * index,
-                  launch.constants.data()->bytes.data()};
-    warp.local = &block->local[local_bytes * index];
-    warp.launch = &launch;
-    warp.block = block.get();
-    warp.index = index;
+std::unique_ptr<Cluster> make_cluster(LaunchState& launch) {
+  auto cluster = std::make_unique<Cluster>();
+  cluster->blocks.resize(launch.shape.cluster.volume());
+  for (ThreadBlock& block : cluster->blocks) {
+    make_block(launch, block);
+    block.cluster = cluster.get();
+    block.rank = &block - cluster->blocks.data();
   }
-  return block;
+  return cluster;
 }
 
-void start_block(const LaunchState& launch, ThreadBlock& block, uint64_t index) {
-  block.index = index;
-  block.position = launch.shape.grid.position(index);
-  block.live_warps = block.warps.size();
-  block.barriers = {};
-  block.signals.clear();
-  for (Warp& warp : block.warps) {
-    const uint64_t threads = launch.shape.block.volume() - uint64_t{warp.index} * kWarpSize;
-    warp.current = {launch.program->entry, static_cast<LaneMask>(low_bits(threads))};
-    warp.instructions = 0;
-    warp.trace.rewind();
-    warp.snapshot.group = {};
-    warp.lanes_hold_lock = false;
-  }
+void start_cluster(const LaunchState& launch, Cluster& cluster, uint64_t first_block) {
+  for (ThreadBlock& block : cluster.blocks) start_block(launch, block, first_block + block.rank);
+  cluster.signals.clear();
+  cluster.phases = 0;
+  cluster.missing_warps = cluster.live_warps =
+      cluster.blocks.size() * launch.shape.warps_per_block();
 }
 
 std::string place_of(const Warp& warp, int lane, const ptx::Instruction& instruction) {

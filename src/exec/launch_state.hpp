@@ -8,9 +8,9 @@ namespace warpsim::exec {
 /// module's variables on the launch's GPU.
 void prepare_launch(LaunchState& launch, std::span<const uint64_t> variables);
 
-std::unique_ptr<ThreadBlock> make_block(LaunchState& launch);
+std::unique_ptr<Cluster> make_cluster(LaunchState& launch);
 
-/// Readies `block` to run as the launch's block `index`.
-void start_block(const LaunchState& launch, ThreadBlock& block, uint64_t index);
+/// Readies `cluster` to run as the launch's blocks from `first_block` on.
+void start_cluster(const LaunchState& launch, Cluster& cluster, uint64_t first_block);
 
 }  // namespace warpsim::exec

@@ -105,7 +105,7 @@ class ProgramBuilder {
     block.guard_flip = last.guard.negated ? kAllLanes : 0;
     if (position + 1 < kernel_.instructions.size()) block.next = ranks_.from(index, position + 1);
 
-    if (last.is_block_barrier()) block.end = End::barrier;
+    if (last.is_barrier()) block.end = End::barrier;
     if (last.reads_clock()) block.end = End::clock;
     if (!last.is_jump()) return;
     if (last.opcode == Opcode::exit || last.opcode == Opcode::trap) {

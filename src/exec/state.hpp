@@ -68,12 +68,16 @@ struct alignas(64) SiteHistory {
   Access::Shape shape = Access::Shape::gathered;
 };
 
-/// The signals that a watched word has had, by the word's host address.
-using SignalTable = boost::unordered_flat_map<const std::byte*, trace::Wait>;
+struct WatchedWord {
+  trace::Wait awaited;  ///< For an mbarrier, the count is that at the end of its last phase.
+  trace::Word signals;
+};
+/// By the word's host address.
+using SignalTable = boost::unordered_flat_map<const std::byte*, WatchedWord>;
 
 struct Signals {
   SignalTable global;
-  trace::Word next_key = 0;
+  trace::Word next_key = 0, next_shared_key = 0;
 };
 
 /// What kernels can see of the GPU that they run on.
@@ -83,6 +87,7 @@ struct Machine {
   int64_t core_hertz = 1;
   int tensor_group = 1;
   int tensor_fraction_bits = 23;
+  int reserved_shared_bytes = 0;
   std::function<void(const std::string&)> warn;
 };
 
@@ -116,6 +121,7 @@ struct LaunchState {
 };
 
 struct ThreadBlock;
+struct Cluster;
 
 /// Lanes of a warp that are at the same place.
 struct Group {
@@ -148,7 +154,8 @@ struct Warp {
   std::vector<Group> held_back;   ///< Spinning, or unable to go on without those that spin.
   std::vector<Group> at_barrier;  ///< Each at the block that ends in the barrier.
   trace::Barrier barrier{};
-  bool barrier_blocks = false;
+  bool barrier_blocks = false, barrier_spans_cluster = false;
+  uint32_t cluster_arrivals = 0;
   uint32_t barrier_votes = 0;  ///< Its own true predicates, then the whole barrier's.
   uint32_t barrier_voters = 0;
   uint64_t clock = 0;
@@ -177,13 +184,27 @@ struct ThreadBlock {
 
   uint64_t index = 0;
   Dim3 position;
+  Cluster* cluster = nullptr;
+  uint32_t rank = 0;
   std::vector<Warp> warps;
   uint32_t live_warps = 0;
   std::array<Barrier, 16> barriers;
   std::vector<CacheLine> registers, shared;
   ZeroedArray<std::byte> local;
-  SignalTable signals;
   std::shared_ptr<trace::BlockTrace> trace;
+
+  std::byte* shared_memory() { return shared.data()->bytes.data(); }
+};
+
+/// Blocks that start together, and keep their shared memory until all have ended. A launch without
+/// clusters has one for each block.
+struct Cluster {
+  std::vector<ThreadBlock> blocks;  ///< By rank.
+  SignalTable signals;
+  uint32_t live_warps = 0;
+  // Its barrier.
+  uint32_t phases = 0, missing_warps = 0;
+  std::vector<Warp*> waiting;
 };
 
 /// "file.ptx:12: kernel k, block (0,0,0), thread (3,0,0)".

@@ -81,10 +81,10 @@ struct TensorCore {
       for (int i = 0; i < count; ++i) sums[i] = kHalf.decode(kHalf.encode(sums[i])) + 0.0;
       return;
     }
+    const uint64_t kept_bits = ~uint64_t{0} << (52 - std::min(fraction_bits, 23));
     for (int i = 0; i < count; ++i) {
-      constexpr uint64_t kSingleBits = ~uint64_t{0} << 29;
       const double sum = sums[i];
-      const double normal = std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & kSingleBits);
+      const double normal = std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & kept_bits);
       const double cut =
           std::abs(sum) < 0x1p-126 ? std::trunc(sum * 0x1p149) * 0x1p-149 + 0.0 : normal;
       sums[i] = std::abs(sum) >= 0x1p128 ? sum * std::numeric_limits<double>::infinity() : cut;

@@ -4,7 +4,7 @@
 
 #include "base/bits.hpp"
 #include "base/text.hpp"
-#include "launch/buffers.hpp"
+#include "launch/tensor_maps.hpp"
 
 namespace warpsim::launch {
 namespace {
@@ -26,11 +26,15 @@ class Steps {
   Steps(sim::Session& session, const Buffers& buffers, uint32_t module)
       : session_(session), buffers_(buffers), module_(module) {}
 
+  void add_tensor_map(const std::string& name, const Yaml& description) {
+    tensor_maps_[name] = read_tensor_map(description, buffers_);
+  }
+
   /// Checks one entry, and returns what queues it, which says whether it got to the end.
   std::function<bool()> read(const Yaml& entry) {
-    const Fields fields(
-        entry,
-        "kernel grid block shared args repeat gpu cooperative stream priority copy prefetch to");
+    const Fields fields(entry,
+                        "kernel grid block cluster shared args repeat gpu cooperative stream "
+                        "priority copy prefetch to");
     const int64_t repeats = fields.quantity("repeat", 1, 1, kMostRepeats);
     const std::string kind = fields.one_of("kernel copy prefetch");
     std::function<void()> once = kind == "copy"       ? read_copy(entry)
@@ -87,15 +91,19 @@ class Steps {
   }
 
   std::function<void()> read_launch(const Yaml& entry) {
-    const Fields fields(entry,
-                        "kernel grid block shared args repeat gpu cooperative stream priority");
+    const Fields fields(
+        entry, "kernel grid block cluster shared args repeat gpu cooperative stream priority");
     const ptx::Function& function = *fields.require("kernel").read([&](const std::string& name) {
       return &session_.catalog().module(module_).find_kernel(name);
     });
-    const trace::Launch launch{
+    trace::Launch launch{
         module_, std::string(function.name), read_extent(fields.require("grid")),
         read_extent(fields.require("block")),
         static_cast<uint64_t>(fields.quantity("shared", 0, 0, INT32_MAX, config::Unit::bytes))};
+    if (const Yaml* cluster = fields.find("cluster")) {
+      launch.cluster = read_extent(*cluster);
+      launch.is_clustered = true;
+    }
     const auto priority =
         static_cast<int>(fields.quantity("priority", 0, sim::kHighestPriority, 0));
     const Yaml* cooperative = fields.find("cooperative");
@@ -155,14 +163,32 @@ class Steps {
             std::min<size_t>(ptx::bytes_of(type), sizeof bits)};
   }
 
-  /// A list of `type: value` members, each aligned to its size.
+  std::string read_map_argument(const std::string& name) const {
+    const auto map = tensor_maps_.find(name);
+    if (map == tensor_maps_.end())
+      fail(
+          "this argument is a struct; name one of the tensor_maps, or list its members, as in "
+          "[u64: buffer, f32: 0.5]");
+    std::string bytes(exec::TensorMap::kBytes, '\0');
+    std::memcpy(bytes.data(), &map->second, sizeof map->second);
+    return bytes;
+  }
+
+  /// A tensor map's name, or a list of `type: value` members, each aligned to its size.
   std::string read_struct(const Yaml& value) const {
+    const auto read_map = [&](const std::string& name) { return read_map_argument(name); };
+    if (!value.is_list() && !value.is_map()) return value.read(read_map);
     std::string bytes;
     for (const Yaml& member : value.items()) {
       if (!member.is_map())
         fail("{}: this argument is a struct; list its members, as in [u64: buffer, f32: 0.5]",
              member.place());
       for (const Yaml::Entry& entry : member.entries()) {
+        if (lower_case(entry.first) == "map") {
+          bytes.resize(round_up(bytes.size(), exec::TensorMap::kAlignment));
+          bytes += entry.second.read(read_map);
+          continue;
+        }
         const ptx::Type type =
             with_context(member.place(), [&] { return parse_element_type(entry.first); });
         bytes.resize(round_up(bytes.size(), ptx::bytes_of(type)));
@@ -175,13 +201,15 @@ class Steps {
   sim::Session& session_;
   const Buffers& buffers_;
   uint32_t module_;
+  std::map<std::string, exec::TensorMap> tensor_maps_;
   std::map<std::pair<int, int>, sim::Stream> streams_;  ///< By GPU and number.
 };
 
 }  // namespace
 
 Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
-  const Fields file(Yaml::parse(read_file(path), path), "ptx gpus buffers launches outputs");
+  const Fields file(Yaml::parse(read_file(path), path),
+                    "ptx gpus buffers tensor_maps launches outputs");
   const Path folder = path.parent_path();
   options.gpus =
       std::max<int>(options.gpus, static_cast<int>(file.quantity("gpus", 1, 1, config::kMaxGpus)));
@@ -201,6 +229,8 @@ Outcome run_launch_file(const Path& path, sim::Options options, bool saves) {
   for (const auto& [name, description] : section("buffers")) buffers.add(name, description);
   std::vector<std::function<bool()>> steps;
   Steps reader(session, buffers, module);
+  for (const auto& [name, description] : section("tensor_maps"))
+    reader.add_tensor_map(name, description);
   for (const Yaml& entry : file.require("launches").items()) steps.push_back(reader.read(entry));
   std::vector<Output> outputs;
   for (const Yaml::Entry& entry : section("outputs")) {

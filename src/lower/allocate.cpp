@@ -50,6 +50,8 @@ void allocate_registers(Ir& ir) {
       [](const ptx::Instruction& i) { return i.builtin != ptx::Builtin::none; });
   ir.program.registers =
       std::min(std::max(used, calls_driver ? kFewestWithAbi : 0), ir.register_budget);
+  // Warps that trade registers start with all that their launch bounds allow.
+  if (ir.reassigned_registers() > 0) ir.program.registers = ir.register_limit();
   choose_banks(ir);
 }
 

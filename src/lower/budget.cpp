@@ -18,6 +18,7 @@ void choose_register_budget(Ir& ir) {
       ir.machine_registers > 0
           ? ir.machine_registers
           : std::min(*std::ranges::lower_bound(kSteps, wanted), ir.register_limit());
+  ir.register_budget = std::max(ir.register_budget, ir.reassigned_registers());
 }
 
 }  // namespace warpsim::lower

@@ -45,7 +45,10 @@ Reg Copies::root(Reg reg) const {
 
 bool Copies::is_constant(const ptx::Operand& operand) const {
   if (operand.is_special()) {
-    return operand.special() == ptx::Special::ntid || operand.special() == ptx::Special::nctaid;
+    using enum ptx::Special;
+    const ptx::Special special = operand.special();
+    return special == ntid || special == nctaid || special == nclusterid ||
+           special == cluster_nctaid || special == cluster_nctarank;
   }
   return !operand.is_reg() || constant_[operand.id];
 }

@@ -71,7 +71,7 @@ Cursor::Match Cursor::match(const Region& region) {
       if (at == end_) return Match::no;
       *slot = at - position_;
       at += Item(at).size();
-      if (is_edges(at)) at += Item(at).size();
+      while (belongs_to_previous(at)) at += Item(at).size();
     }
   }
   latest_ = at - position_;

@@ -34,7 +34,14 @@ class Cursor {
   trace::Item edges(const Op& op) const {
     const trace::Word* next = position_ - items_[op.item];
     next += trace::Item(next).size();
-    return trace::Item(is_edges(next) ? next : nullptr);
+    return trace::Item(
+        next != end_ && trace::Item(next).kind() == trace::ItemKind::edges ? next : nullptr);
+  }
+  /// Visits the boxes and edges of a bulk copy, in order.
+  void for_each_part(const Op& op, auto visit) const {
+    if (items_[op.item] == 0) return;
+    const trace::Word* at = position_ - items_[op.item];
+    while (belongs_to_previous(at += trace::Item(at).size())) visit(trace::Item(at));
   }
 
   /// Readies the host's caches for the next few operations.
@@ -57,8 +64,8 @@ class Cursor {
     if (found.is_access() != is_access) fail_mismatch();
     return found;
   }
-  bool is_edges(const trace::Word* at) const {
-    return at != end_ && trace::Item(at).kind() == trace::ItemKind::edges;
+  bool belongs_to_previous(const trace::Word* at) const {
+    return at != end_ && trace::Item(at).belongs_to_previous();
   }
   Match match(const Region& region);
   void continue_swap();

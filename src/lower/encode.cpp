@@ -185,6 +185,8 @@ void encode(Ir& ir) {
     ir.program.most_items = std::max(ir.program.most_items, region.rule.items());
     ir.program.regions.push_back(region.rule);
   }
+  ir.program.uses_async_units = std::ranges::any_of(
+      ir.program.ops, [](const Op& op) { return op.action >= Action::warpgroup_product; });
   assign_addresses(ir.program, ir.profile.architecture);
 }
 

@@ -255,6 +255,11 @@ Recipe recipe_for(const ptx::Instruction& instruction, const Ir& ir) {
     case Opcode::cvt: return conversion_recipe(instruction, ir);
     case Opcode::cvta: return {"~IADD3 IADD.X"};
     case Opcode::isspacep: return {"ISETP"};
+    case Opcode::mapa: return {"PRMT"};
+    case Opcode::getctarank: return {"SHF"};
+    case Opcode::elect: return {"ELECT"};
+    case Opcode::setmaxnreg: return {"USETMAXREG"};
+    case Opcode::griddepcontrol: return {"NOP"};
     case Opcode::vote:
     case Opcode::activemask: return {"VOTE"};
     case Opcode::mov:

@@ -121,6 +121,15 @@ int Ir::register_limit() const {
   return static_cast<int>(std::max<int64_t>(limit, kFewest));
 }
 
+int Ir::reassigned_registers() const {
+  int64_t most = 0;
+  for (const ptx::Instruction& instruction : kernel.instructions) {
+    if (instruction.opcode == ptx::Opcode::setmaxnreg)
+      most = std::max(most, instruction.src[0].value);
+  }
+  return static_cast<int>(std::min<int64_t>(most, config::kMaxRegistersPerThread));
+}
+
 std::vector<uint32_t> Ir::successors(const IrRegion& region) const {
   std::vector<uint32_t> found;
   for (const uint32_t block : kernel.blocks[region.rule.members.back().block].successors) {

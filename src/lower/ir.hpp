@@ -33,7 +33,8 @@ struct Instruction {
 
   /// Nothing may be scheduled after it.
   bool ends_region() const {
-    return is_jump || op.action == Action::barrier || op.action == Action::read_clock;
+    return is_jump || op.action == Action::barrier || op.action == Action::read_clock ||
+           op.action == Action::cluster_barrier;
   }
   bool has_effect() const { return family == Family::control || op.action > Action::result; }
   bool loads_from_outside_sm() const {
@@ -87,6 +88,8 @@ struct Ir {
   bool is_wide(const ptx::Instruction& instruction) const;
   /// The most registers that the kernel's launch bounds allow a thread.
   int register_limit() const;
+  /// The most that setmaxnreg gives any warp; 0 if the kernel has none.
+  int reassigned_registers() const;
 
   const ptx::Kernel& kernel;
   const config::Profile& profile;

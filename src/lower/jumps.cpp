@@ -14,7 +14,7 @@ void copy_exit(Ir& ir, uint32_t target) {
   const std::vector<uint32_t>& sources = ir.kernel.blocks[target].predecessors;
   const auto can_exit = [&](uint32_t block) {
     const ptx::Instruction& last = ir.kernel.instructions[ir.kernel.blocks[block].last()];
-    if (!last.is_jump()) return !last.is_block_barrier() && !last.reads_clock();
+    if (!last.is_jump()) return !last.is_barrier() && !last.reads_clock();
     return last.opcode == ptx::Opcode::bra &&
            ir.kernel.block_of[last.targets[0].instruction] == target;
   };

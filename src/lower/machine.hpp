@@ -35,7 +35,20 @@ enum class Action : uint8_t {
   wait_copies,  ///< Waits until at most `detail` groups of copies are unfinished.
   sleep,
   read_clock,
+  // These go to Hopper's asynchronous units.
+  warpgroup_product,  ///< For `detail` cycles; its warpgroup passes `bytes` times through the
+                      ///< banks.
+  bulk_copy,          ///< `detail` is its ptx::BulkCopy::Direction.
+  bulk_reduction,     ///< The same.
+  commit_group,       ///< `bytes` is an Awaited.
+  wait_group,         ///< The same, until at most `detail` groups are unfinished.
+  cluster_barrier,    ///< It waits if `detail` is 1, and otherwise arrives.
 };
+
+/// What a warp can commit groups of, and wait for.
+enum class Awaited : uint8_t { products, copies, reads_of_copies };
+/// In the `detail` of a product that commits its group.
+constexpr uint16_t kCommitsGroup = 0x8000;
 
 constexpr bool uses_load_store_unit(Action action) {
   return action >= Action::load && action <= Action::shuffle;
@@ -146,6 +159,7 @@ struct Program {
   ScoreboardMask long_scoreboards = 0;  ///< Those for results from outside the SM.
   int registers = 0;                    ///< Per thread, estimated.
   uint64_t local_bytes = 0;
+  bool uses_async_units = false;
 };
 
 }  // namespace warpsim::lower

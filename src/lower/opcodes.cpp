@@ -20,7 +20,7 @@ Family family_of(std::string_view mnemonic, const config::Profile& profile) {
     };
     add(fp32, "FADD FMUL FFMA");
     add(integer, "IADD3 LEA LOP3 PLOP3 SHF SEL ISETP FSETP FSEL FMNMX IMNMX IABS PRMT SGXT BMSK");
-    add(integer, "BFE BFI F2FP I2FP VOTE VABSDIFF CS2R");
+    add(integer, "BFE BFI F2FP I2FP VOTE VABSDIFF CS2R ELECT R2UR");
     add(flexible, "MOV IADD SHL");
     add(multiply, "IMAD XMAD IDP");
     add(wide_multiply, "IMAD.WIDE IMAD.HI");
@@ -31,10 +31,13 @@ Family family_of(std::string_view mnemonic, const config::Profile& profile) {
     add(tensor, "HMMA IMMA BMMA DMMA");
     add(memory, "LD LDG LDS LDL LDSM LDGSTS ST STG STS STL ATOM ATOMG ATOMS RED CCTL");
     add(memory, "TEX TLD4 SULD SUST SHFL MOVM MATCH REDUX MEMBAR.CTA");
+    add(memory, "STSM STAS REDAS SYNCS");
     add(special_register, "S2R S2UR LDC");
     add(uniform, "ULDC UMOV UIADD3 UIMAD ULEA ULOP3 USHF VOTEU");
     add(control, "BRA BRX CALL RET EXIT BSSY BSYNC WARPSYNC BAR MEMBAR NANOSLEEP LDGDEPBAR DEPBAR");
-    add(control, "BMOV NOP");
+    add(control, "BMOV NOP FENCE USETMAXREG UCGABAR_ARV UCGABAR_WAIT WARPGROUP");
+    add(control, "HGMMA QGMMA IGMMA BGMMA UBLKCP UBLKRED UBLKPF UTMALDG UTMASTG UTMAREDG UTMAPF");
+    add(control, "UTMACCTL UTMACMDFLUSH");
     return table;
   }();
   auto found = families.find(mnemonic);

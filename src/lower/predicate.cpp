@@ -44,7 +44,7 @@ class RegionFormer {
   /// Whether a warp always goes straight on from the end of `block`.
   bool flows_on(uint32_t block) const {
     const ptx::Instruction& last = last_of(block);
-    return !last.is_block_barrier() && !last.reads_clock() &&
+    return !last.is_barrier() && !last.reads_clock() &&
            (!last.is_jump() || last.opcode == Opcode::bra);
   }
 

@@ -112,10 +112,13 @@ class ListScheduler {
     for (const Reg reg : code_[i].writes) write(state_[reg], i);
   }
 
-  /// The branch to a slow path ends a basic block, so nothing crosses it.
+  /// The branch to a slow path ends a basic block, so nothing crosses it. Nor does anything cross
+  /// the wait after which a wgmma's results can be read.
   void add_control_edges(uint32_t i) {
     if (latest_branch_) add_edge(*latest_branch_, i, 1);
-    if (!code_[i].ends_region() && code_[i].op.action != Action::slow_path) return;
+    const Action action = code_[i].op.action;
+    if (!code_[i].ends_region() && action != Action::slow_path && action != Action::wait_group)
+      return;
     for (uint32_t earlier = latest_branch_.value_or(0); earlier < i; ++earlier)
       add_edge(earlier, i, 1);
     latest_branch_ = i;

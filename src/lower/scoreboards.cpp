@@ -44,7 +44,8 @@ void choose_scoreboard(Program& program, Instruction& instruction, const Pending
   if (op.action == Action::none) op.action = Action::result;
   if (instruction.writes.empty()) return;
   const bool is_long = uses_load_store_unit(op.action) && op.action != Action::shuffle &&
-                       (op.flags.is_spill || instruction.origin->space != ptx::Space::shared);
+                       (op.flags.is_spill || instruction.origin->space != ptx::Space::shared ||
+                        instruction.mnemonic == "SYNCS");
   const ScoreboardMask own_kind = low_bits(program.scoreboards) &
                                   (is_long ? program.long_scoreboards : ~program.long_scoreboards) &
                                   ~(ScoreboardMask{1} << kStoreScoreboard);

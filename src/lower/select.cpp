@@ -118,6 +118,7 @@ void Selector::select_control() {
             instruction.has("arrive") ? 0 : 1;
       }
       return;
+    case Opcode::cluster_barrier: return select_cluster_barrier();
     case Opcode::nanosleep: emit_action("NANOSLEEP", Action::sleep, {}, sources()); return;
     case Opcode::bra: emit("BRA"); break;
     case Opcode::brx: {
@@ -138,12 +139,16 @@ void Selector::select_control() {
 void Selector::select(const ptx::Instruction& instruction) {
   source_ = &instruction;
   const Opcode opcode = instruction.opcode;
-  if (opcode >= Opcode::bar) {
+  if (opcode == Opcode::wgmma) {
+    select_warpgroup();
+  } else if (ptx::is_bulk(opcode)) {
+    select_bulk_copy();
+  } else if (opcode >= Opcode::bar) {
     select_control();
   } else if (opcode == Opcode::mma || opcode == Opcode::wmma) {
     instruction.accesses_memory() ? select_tile_transfer() : select_matrix_product();
   } else if (opcode >= Opcode::ld && opcode != Opcode::vote && opcode != Opcode::activemask &&
-             !instruction.has("pending_count")) {
+             opcode != Opcode::elect && !instruction.has("pending_count")) {
     select_memory();
   } else {
     select_arithmetic();

@@ -103,6 +103,16 @@ Regs Selector::gather(std::span<const ptx::Operand> vector) {
   return regs;
 }
 
+/// Hopper's mma has no FP8, so each register of it becomes two of FP16.
+Regs Selector::widen_bytes(const Regs& packed) {
+  Regs widened;
+  for (int half = 0; half < 2; ++half) {
+    for (const Reg reg : packed)
+      widened.push_back(emit("F2FP", {ir_.add_register(1)}, {reg}).writes[0]);
+  }
+  return widened;
+}
+
 void Selector::select_matrix_product() {
   const config::Profile& profile = ir_.profile;
   const std::optional<ptx::MatrixProduct> product = ptx::matrix_product(*source_);
@@ -115,7 +125,12 @@ void Selector::select_matrix_product() {
   const int m = product->a.rows;
   const int n = product->b.columns;
   const int k = product->a.columns;
-  const int total = m * n * k * (type == Type::f64 ? 256 : ptx::bits_of(type)) / 16;
+  const bool is_widened = ptx::is_float(type) && ptx::bits_of(type) == 8;
+  const int total = m * n * k *
+                    (type == Type::f64 ? 256
+                     : is_widened      ? 16
+                                       : ptx::bits_of(type)) /
+                    16;
   const bool is_volta = profile.architecture < 75;
   const int size = std::min(total, type == Type::f64           ? 4096
                                    : is_volta                  ? 256
@@ -126,8 +141,9 @@ void Selector::select_matrix_product() {
 
   const std::span<const ptx::Operand> operands = source_->src;
   const auto inputs = [&](const ptx::Fragment& fragment, size_t first) {
-    return gather(
-        operands.subspan(first, is_volta ? fragment.registers : fragment.distinct_registers()));
+    const auto part =
+        operands.subspan(first, is_volta ? fragment.registers : fragment.distinct_registers());
+    return is_widened ? widen_bytes(holders(part)) : gather(part);
   };
   const Regs a = inputs(product->a, 0);
   const Regs b = inputs(product->b, product->a.registers);
@@ -136,15 +152,24 @@ void Selector::select_matrix_product() {
                                     : ptx::is_float(type) ? "HMMA"
                                     : type == Type::b1    ? "BMMA"
                                                           : "IMMA";
+  Regs products = results();
+  for (Reg& reg : products) reg = is_widened ? ir_.add_register(1) : reg;
   for (size_t i = 0; i < count; ++i) {
-    const Regs sums = share_of(results(), i % chains, chains);
+    const Regs sums = share_of(products, i % chains, chains);
     Regs reads = share_of(a, i / chains, count / chains);
-    for (const Regs& more : {share_of(b, i, count), i < chains ? share_of(c, i, chains) : sums}) {
+    for (const Regs& more : {share_of(b, i, count), i >= chains  ? sums
+                                                    : is_widened ? Regs()
+                                                                 : share_of(c, i, chains)}) {
       reads.insert(reads.end(), more.begin(), more.end());
     }
     Instruction& step = emit(mnemonic, sums, reads);
     step.cost = cost_of(Family::tensor, profile, size);
     step.tensor_flops = 2 * m * n * k / count / kWarpSize;
+  }
+  for (size_t i = 0; is_widened && i < products.size(); ++i) {
+    Regs terms = share_of(c, i, products.size());
+    terms.push_back(products[i]);
+    emit(product->d.type == Type::f16 ? "HADD2" : "FADD", {results()[i]}, terms);
   }
 }
 

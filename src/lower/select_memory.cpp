@@ -14,7 +14,7 @@ std::string_view by_space(Space space, const std::array<std::string_view, 4>& mn
 }
 
 bool must_reach_l2(const ptx::Instruction& instruction) {
-  return instruction.has_any({"volatile", "cg", "cv", "gpu", "sys", "L1::no_allocate"});
+  return instruction.has_any({"volatile", "cg", "cv", "cluster", "gpu", "sys", "L1::no_allocate"});
 }
 
 }  // namespace
@@ -84,20 +84,31 @@ void Selector::select_async_copy() {
   if (copy.has("mbarrier")) emit_access("ATOMS", Action::reduction, 8, {}, sources());
 }
 
+void Selector::emit_fence(bool spans_gpu) {
+  Instruction& fence = emit_action("MEMBAR", Action::fence);
+  fence.op.item = kNoItem;
+  fence.op.detail = spans_gpu ? 1 : 0;
+}
+
+void Selector::select_fence() {
+  const ptx::Instruction& fence = *source_;
+  if (fence.has("mbarrier_init")) return void(emit("NOP"));
+  emit_fence(fence.space != Space::shared && !fence.has_any({"cta", "sync_restrict::shared::cta",
+                                                             "sync_restrict::shared::cluster"}));
+  if (fence.has("proxy")) emit("FENCE");
+}
+
 void Selector::select_memory() {
   const ptx::Instruction& instruction = *source_;
   const Space space = instruction.space;
   const int bytes = ptx::bytes_of(instruction.type()) * instruction.vector_size();
-  const auto fence_if = [&](bool needed) {
-    if (!needed) return;
-    Instruction& fence = emit_action("MEMBAR", Action::fence);
-    fence.op.item = kNoItem;
-    fence.op.detail = instruction.has("cta") || space == Space::shared ? 0 : 1;
-  };
   if (space == Space::frame) return select_call_argument();
   if (space == Space::local && !ir_.local_words.empty()) return select_promoted_access();
-  fence_if(instruction.accesses_memory() && instruction.opcode != Opcode::mbarrier &&
-           instruction.has_any({"release", "acq_rel"}));
+  if (instruction.accesses_memory() && instruction.has_any({"release", "acq_rel"})) {
+    const bool spans_gpu =
+        instruction.has("cluster") || (!instruction.has("cta") && space != Space::shared);
+    if (instruction.opcode != Opcode::mbarrier || instruction.has("cluster")) emit_fence(spans_gpu);
+  }
 
   switch (instruction.opcode) {
     case Opcode::ld:
@@ -114,12 +125,23 @@ void Selector::select_memory() {
       break;
     case Opcode::atom:
     case Opcode::red: select_atomic(); break;
-    case Opcode::mbarrier:
-      emit_access(instruction.has("test_wait") ? "LDS" : "ATOMS",
-                  instruction.has("test_wait") ? Action::load : Action::atomic, 8, results(),
-                  sources())
+    case Opcode::st_async: emit_access("STAS", Action::store, bytes, {}, sources()); break;
+    case Opcode::red_async: emit_access("REDAS", Action::reduction, bytes, {}, sources()); break;
+    case Opcode::tensormap:
+      emit_access(by_space(space, {"ST", "STG", "STS", "STL"}), Action::store, 4, {}, sources());
+      break;
+    case Opcode::mbarrier: {
+      const bool tests = instruction.tests_mbarrier();
+      emit_access(ir_.profile.architecture >= 90 ? "SYNCS"
+                  : tests                        ? "LDS"
+                                                 : "ATOMS",
+                  tests               ? Action::load
+                  : results().empty() ? Action::reduction
+                                      : Action::atomic,
+                  8, results(), sources())
           .op.flags.merges_lanes = true;
       break;
+    }
     case Opcode::prefetch:
       emit_access("CCTL", Action::prefetch, 4, {}, sources()).op.flags.bypasses_l1 =
           !instruction.has("L1");
@@ -142,9 +164,10 @@ void Selector::select_memory() {
       break;
     }
     case Opcode::ldmatrix: emit_access("LDSM", Action::load, 16, results(), sources()); break;
+    case Opcode::stmatrix: emit_access("STSM", Action::store, 16, {}, sources()); break;
     case Opcode::cp: select_async_copy(); break;
     case Opcode::membar:
-    case Opcode::fence: fence_if(true); break;
+    case Opcode::fence: select_fence(); break;
     case Opcode::shfl: emit_access("SHFL", Action::shuffle, 4, results(), sources()); break;
     case Opcode::match: emit_access("MATCH", Action::shuffle, 4, results(), sources()); break;
     case Opcode::redux: emit_access("REDUX", Action::shuffle, 4, results(), sources()); break;

@@ -70,6 +70,8 @@ class Selector {
   void select_async_copy();
   void select_load(int bytes);
   void select_call_argument();
+  void emit_fence(bool spans_gpu);
+  void select_fence();
   Instruction& emit_access(std::string_view mnemonic, Action action, int bytes, Regs writes,
                            Regs reads);
   // local_arrays.cpp
@@ -84,6 +86,13 @@ class Selector {
   Regs gather(std::span<const ptx::Operand> vector);
   void select_matrix_product();
   void select_tile_transfer();
+  Regs widen_bytes(const Regs& packed);
+  // select_async.cpp
+  Regs in_uniform_registers(std::span<const ptx::Operand> operands);
+  void select_group_operation(Awaited awaited);
+  void select_warpgroup();
+  void select_bulk_copy();
+  void select_cluster_barrier();
 
   Ir& ir_;
   const Copies& copies_;

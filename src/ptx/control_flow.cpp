@@ -21,7 +21,7 @@ std::vector<Block> split_into_blocks(const Code& code) {
     const Instruction& instruction = code.instructions[i];
     for (const Target& target : instruction.targets) begins[target.instruction] = true;
     if (instruction.sync == SyncRole::shares_work) begins[i] = true;
-    if (instruction.is_jump() || instruction.is_block_barrier() || instruction.reads_clock()) {
+    if (instruction.is_jump() || instruction.is_barrier() || instruction.reads_clock()) {
       begins[i + 1] = true;
     }
   }

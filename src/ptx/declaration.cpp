@@ -95,6 +95,7 @@ Variable parse_variable_type(Lexer& lexer) {
   }
   if (variable.type == Type::none) lexer.expected("a type");
   variable.size = elements * bytes_of(variable.type);
+  if (variable.in_register && variable.type == Type::b128) variable.type = Type::b64;
   variable.alignment = std::max(alignment, variable.size);
   return variable;
 }

@@ -37,6 +37,10 @@ bool Instruction::accesses_memory() const {
     case sust:
     case atom:
     case red:
+    case st_async:
+    case red_async:
+    case tensormap:
+    case stmatrix:
     case ldmatrix: return true;
     case wmma: return !has("mma");
     case mbarrier: return !has("pending_count");
@@ -49,8 +53,8 @@ bool Instruction::writes_memory() const {
   using enum Opcode;
   if (!accesses_memory()) return false;
   if (opcode == wmma) return has("store");
-  if (opcode == mbarrier) return !has("test_wait");
-  return opcode == st || opcode == sust || opcode == atom || opcode == red || opcode == cp;
+  if (opcode == mbarrier) return !tests_mbarrier();
+  return opcode == st || opcode == stmatrix || (opcode >= sust && opcode <= tensormap);
 }
 
 bool Instruction::needs_converged_warp() const {
@@ -87,6 +91,13 @@ int first_architecture(const Instruction& instruction) {
     needs(atomic && type == f64, 60);
     needs(atomic && bits_of(type) == 16, 70);
   }
+  needs(atomic && instruction.vector_size() > 1, 90);
+  needs(instruction.has("relu") && !is_float(instruction.type()), 90);
+  needs(instruction.names_cluster_memory || instruction.has_any({"cluster", "oob"}), 90);
+  needs(instruction.has_any({"try_wait", "expect_tx", "complete_tx"}), 90);
+  needs(opcode == Opcode::fence && instruction.has_any({"async", "tensormap::generic"}), 90);
+  for (const Operand& operand : instruction.src)
+    needs(operand.is_special() && concerns_cluster(operand.special()), 90);
   needs(instruction.has_any({"relu", "NaN"}), 80);
   needs(instruction.has("xorsign"), 86);
   if (opcode == Opcode::mma) {
@@ -94,6 +105,7 @@ int first_architecture(const Instruction& instruction) {
     needs(shape != MatrixShape{8, 8, 4}, 75);
     needs(shape.m == 16 && shape.k > 8, 80);
     needs(instruction.is_sparse(), 80);
+    needs(shape.m == 16 && instruction.type() == f64, 90);
   }
   return first;
 }

@@ -66,6 +66,9 @@ struct Instruction {
   Opcode opcode = Opcode::mov;
   std::array<Type, 4> types{};
   Space space = Space::generic;
+  Space source_space = Space::generic;  ///< The second that it names, as a copy does.
+  bool names_cluster_memory = false;    ///< A space is .shared::cluster.
+  bool reads_results = false;           ///< It adds to them, as wgmma does.
   Builtin builtin = Builtin::none;
   SyncRole sync = SyncRole::none;
   bool synthetic = false;  ///< Added by linking, so not counted as a PTX instruction.
@@ -90,11 +93,19 @@ struct Instruction {
   bool has_any(std::initializer_list<std::string_view> list) const {
     return std::ranges::any_of(list, [&](std::string_view modifier) { return has(modifier); });
   }
-  int vector_size() const { return has("v4") ? 4 : has("v2") ? 2 : 1; }
+  int vector_size() const { return has("v8") ? 8 : has("v4") ? 4 : has("v2") ? 2 : 1; }
 
   bool is_sparse() const { return has_any({"sp", "sp::ordered_metadata"}); }
   bool is_jump() const { return opcode >= Opcode::bra && builtin == Builtin::none; }
-  bool is_block_barrier() const { return opcode == Opcode::bar && !has("warp"); }
+  /// Of the block or of its cluster.
+  bool is_barrier() const {
+    return (opcode == Opcode::bar && !has("warp")) || opcode == Opcode::cluster_barrier;
+  }
+  bool tests_mbarrier() const { return has_any({"test_wait", "try_wait"}); }
+  /// Whether it gives the copy engine work, as opposed to grouping such work or waiting for it.
+  bool starts_bulk_copy() const {
+    return is_bulk(opcode) && !has_any({"commit_group", "wait_group"});
+  }
   bool reads(Special special) const {
     return !src.empty() && src[0].is_special() && src[0].special() == special;
   }
@@ -113,6 +124,7 @@ struct Instruction {
     for (const Operand& operand : src) {
       if (operand.is_reg()) visit(operand.id);
     }
+    if (reads_results) for_each_write(visit);
   }
 
   template <typename Visit>

@@ -13,6 +13,7 @@ std::shared_ptr<const Kernel> Kernel::build(std::shared_ptr<const Module> module
   kernel->name = demangled_name(std::string(function.name));
   link(*kernel);
   build_control_flow(*kernel);
+  find_fresh_sums(*kernel);
   contract_multiply_add(*kernel);
   find_synchronisation(*kernel);
   return kernel;

@@ -26,6 +26,7 @@ struct Kernel : Code {
   std::vector<uint32_t> call_registers;
 
   bool polls = false;
+  bool polls_beyond_cluster = false;  ///< What it polls may be outside shared memory.
   bool shares_work = false;
   bool reads_clock = false;
 
@@ -42,6 +43,7 @@ struct Kernel : Code {
 
 // The passes of Kernel::build, one a file.
 void link(Kernel& kernel);
+void find_fresh_sums(Kernel& kernel);
 void contract_multiply_add(Kernel& kernel);
 void find_synchronisation(Kernel& kernel);
 

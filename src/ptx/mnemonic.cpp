@@ -15,13 +15,9 @@ bool parse_shape(std::string_view text, MatrixShape& shape) {
 }
 
 [[noreturn]] void refuse_opcode(const Lexer& lexer, const Token& name, std::string_view mnemonic) {
-  constexpr std::array kFromHopper{"wgmma",     "stmatrix",   "mapa",           "getctarank",
-                                   "elect",     "setmaxnreg", "griddepcontrol", "multimem",
-                                   "tensormap", "tcgen05"};
-  if (std::ranges::find(kFromHopper, name.text) != kFromHopper.end()) {
+  if (name.text == "tcgen05" || name.text == "clusterlaunchcontrol") {
     lexer.fail_at(name.line,
-                  "the instruction '{}' came with sm_90 or later and is not supported; compile for "
-                  "sm_89 or earlier",
+                  "the instruction '{}' came after Hopper; compile for sm_90a or earlier",
                   mnemonic);
   }
   std::vector<std::string> known;
@@ -32,8 +28,22 @@ bool parse_shape(std::string_view text, MatrixShape& shape) {
 
 bool takes_vectors(Opcode opcode) {
   using enum Opcode;
-  return opcode == mov || opcode == ld || opcode == ldu || opcode == st || opcode == wmma ||
-         opcode == mma || opcode == ldmatrix || (opcode >= tex && opcode <= sust);
+  return opcode == mov || opcode == ld || opcode == ldu || opcode == st || opcode == st_async ||
+         is_bulk(opcode) || (opcode >= wmma && opcode <= wgmma) || (opcode >= tex && opcode <= red);
+}
+
+/// Some names have dots in them. Takes the longest that fits, and drops its `parts`.
+std::optional<Opcode> take_opcode(std::string_view mnemonic, std::string_view first,
+                                  std::vector<std::string_view>& parts) {
+  constexpr size_t kMostDots = 3;
+  const bool may_have_dots = first == "cp" || first == "st" || first == "red" || first == "barrier";
+  for (size_t count = may_have_dots ? std::min(parts.size(), kMostDots) : 0; count > 0; --count) {
+    if (const auto opcode = find_opcode({mnemonic.begin(), parts[count - 1].end()})) {
+      parts.erase(parts.begin(), parts.begin() + static_cast<ptrdiff_t>(count));
+      return opcode;
+    }
+  }
+  return find_opcode(first);
 }
 
 }  // namespace
@@ -46,7 +56,7 @@ void parse_mnemonic(Lexer& lexer, const Token& name, Instruction& instruction) {
     parts.push_back(lexer.next().text.substr(1));
     instruction.mnemonic = {name.text.begin(), parts.back().end()};
   }
-  const std::optional<Opcode> opcode = find_opcode(name.text);
+  const std::optional<Opcode> opcode = take_opcode(instruction.mnemonic, name.text, parts);
   if (!opcode) refuse_opcode(lexer, name, instruction.mnemonic);
   instruction.opcode = *opcode;
 
@@ -55,8 +65,8 @@ void parse_mnemonic(Lexer& lexer, const Token& name, Instruction& instruction) {
     if (const auto type = find_type(part); type && types < instruction.types.size()) {
       instruction.types[types++] = *type;
     } else if (const auto space = find_space(part)) {
-      // cp.async names two spaces; the first is that of its first address.
-      if (instruction.space == Space::generic) instruction.space = *space;
+      (instruction.space == Space::generic ? instruction.space : instruction.source_space) = *space;
+      instruction.names_cluster_memory |= part == "shared::cluster";
     } else if (info_of(*opcode).takes(part)) {
       instruction.modifiers.push_back(part);
     } else if (*opcode < Opcode::wmma || !parse_shape(part, instruction.shape)) {
@@ -64,6 +74,14 @@ void parse_mnemonic(Lexer& lexer, const Token& name, Instruction& instruction) {
                     instruction.mnemonic);
     }
   }
+  // A 128-bit register is a pair of 64-bit ones.
+  if (instruction.type() == Type::b128) {
+    instruction.types[0] = Type::b64;
+    instruction.modifiers.emplace_back("v2");
+  }
+  if (*opcode == Opcode::prefetch && instruction.has("tensormap"))
+    instruction.opcode = Opcode::bulk_copy;
+  instruction.reads_results = instruction.has("mma_async");
 }
 
 bool has_destination(const Instruction& instruction) {
@@ -77,11 +95,24 @@ bool has_destination(const Instruction& instruction) {
     case applypriority:
     case discard:
     case pmevent:
+    case setmaxnreg:
+    case griddepcontrol:
     case cp:
+    case st_async:
+    case red_async:
+    case bulk_copy:
+    case bulk_reduce:
+    case tensormap:
+    case stmatrix:
+    case cluster_barrier:
     case membar:
     case fence: return false;
     case wmma: return !instruction.has("store");
-    case mbarrier: return !instruction.has_any({"init", "inval"});
+    case mbarrier:
+      return !instruction.has_any({"init", "inval"}) &&
+             (instruction.has_any({"arrive", "arrive_drop"}) ||
+              !instruction.has_any({"expect_tx", "complete_tx"}));
+    case wgmma: return instruction.has("mma_async");
     case bar: return instruction.has("red");
     default: return instruction.opcode < nanosleep;
   }
@@ -100,7 +131,8 @@ void check_operands(const Lexer& lexer, const Instruction& instruction, int writ
                                written_operands));
   }
   const bool has_result = has_destination(instruction);
-  require(!has_result || instruction.type() != Type::none || instruction.opcode == Opcode::isspacep,
+  require(!has_result || instruction.type() != Type::none ||
+              instruction.opcode == Opcode::isspacep || instruction.opcode == Opcode::elect,
           "lacks a type");
   require(takes_vectors(instruction.opcode) ||
               (instruction.dst.size() <= 2 &&

@@ -117,11 +117,22 @@ class ModuleParser {
     const auto number = [&] {
       return static_cast<uint32_t>(lexer_.count(token.text, kMaxDirectiveValue));
     };
-    if (token.text == ".maxntid" || token.text == ".reqntid") {
-      Dim3 threads{number()};
-      if (lexer_.accept(",")) threads.y = number();
-      if (lexer_.accept(",")) threads.z = number();
-      (token.text == ".maxntid" ? bounds.max_threads : bounds.required_threads) = threads;
+    const auto extent = [&] {
+      Dim3 size{number()};
+      if (lexer_.accept(",")) size.y = number();
+      if (lexer_.accept(",")) size.z = number();
+      return size;
+    };
+    if (token.text == ".maxntid") {
+      bounds.max_threads = extent();
+    } else if (token.text == ".reqntid") {
+      bounds.required_threads = extent();
+    } else if (token.text == ".reqnctapercluster") {
+      bounds.required_cluster = extent();
+    } else if (token.text == ".maxclusterrank") {
+      bounds.max_cluster_blocks = number();
+    } else if (token.text == ".explicitcluster") {
+      bounds.needs_cluster = true;
     } else if (token.text == ".minnctapersm") {
       bounds.min_blocks_per_sm = number();
     } else if (token.text == ".maxnreg") {

@@ -41,6 +41,9 @@ struct LaunchBounds {
   std::optional<Dim3> max_threads, required_threads;
   uint32_t min_blocks_per_sm = 0;
   uint32_t max_registers = 0;
+  std::optional<Dim3> required_cluster;
+  uint32_t max_cluster_blocks = 0;
+  bool needs_cluster = false;
 };
 
 /// A function's header. Its body is parsed only when a launched kernel needs it, so large

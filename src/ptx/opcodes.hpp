@@ -11,11 +11,13 @@ namespace warpsim::ptx {
 #define WARPSIM_ROUNDING "rn rz rm rp "
 #define WARPSIM_COMPARISON \
   "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor ftz"
-#define WARPSIM_ORDERING "weak volatile relaxed acquire release acq_rel cta gpu sys "
+#define WARPSIM_ORDERING "weak volatile relaxed acquire release acq_rel cta cluster gpu sys "
 #define WARPSIM_HINTS                                                                    \
   "L1::evict_normal L1::evict_first L1::evict_last L1::evict_unchanged L1::no_allocate " \
   "L2::cache_hint L2::64B L2::128B L2::256B "
 #define WARPSIM_UPDATE "and or xor add inc dec min max noftz L2::cache_hint "
+#define WARPSIM_COMPLETION "mbarrier::complete_tx::bytes "
+#define WARPSIM_BULK WARPSIM_COMPLETION "bulk_group tensor 1d 2d 3d 4d 5d tile im2col_no_offs "
 
 // Every instruction that warpsim accepts: enumerator, spelling, fewest and most operands, first
 // architecture, and the modifiers that it takes besides types, spaces and shapes.
@@ -28,7 +30,7 @@ namespace warpsim::ptx {
   X(mul, "mul", 3, 3, 50, WARPSIM_ROUNDING "ftz sat lo hi wide") \
   X(mad, "mad", 4, 4, 50, WARPSIM_ROUNDING "ftz sat lo hi wide cc") \
   X(madc, "madc", 4, 4, 50, "lo hi cc") \
-  X(fma, "fma", 4, 4, 50, WARPSIM_ROUNDING "ftz sat relu") \
+  X(fma, "fma", 4, 4, 50, WARPSIM_ROUNDING "ftz sat relu oob") \
   X(mul24, "mul24", 3, 3, 50, "lo hi") \
   X(mad24, "mad24", 4, 4, 50, "lo hi sat") \
   X(sad, "sad", 4, 4, 50, "") \
@@ -100,37 +102,50 @@ namespace warpsim::ptx {
   X(cvt, "cvt", 2, 4, 50, WARPSIM_ROUNDING "rna rni rzi rmi rpi ftz sat satfinite relu pack") \
   X(cvta, "cvta", 2, 2, 50, "to") \
   X(isspacep, "isspacep", 2, 2, 50, "") \
+  X(mapa, "mapa", 3, 3, 90, "") \
+  X(getctarank, "getctarank", 2, 2, 90, "") \
   X(alloca, "alloca", 2, 3, 52, "") \
   X(stacksave, "stacksave", 1, 1, 52, "") \
   X(stackrestore, "stackrestore", 1, 1, 52, "") \
   X(applypriority, "applypriority", 2, 2, 80, "L2::evict_normal") \
   X(discard, "discard", 2, 2, 80, "L2") \
   X(pmevent, "pmevent", 1, 1, 50, "mask") \
+  X(setmaxnreg, "setmaxnreg", 1, 1, 90, "inc dec sync aligned") \
+  X(griddepcontrol, "griddepcontrol", 0, 0, 90, "launch_dependents wait") \
   X(createpolicy, "createpolicy", 1, 4, 80, "fractional range cvt L2 L2::evict_normal L2::evict_first L2::evict_last L2::evict_unchanged") \
   X(ld, "ld", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 nc ca cg cs lu cv") \
   X(ldu, "ldu", 2, 2, 50, "v2 v4") \
   X(st, "st", 2, 3, 50, WARPSIM_ORDERING WARPSIM_HINTS "v2 v4 wb cg cs wt") \
-  X(prefetch, "prefetch", 1, 1, 50, "L1 L2 L2::evict_last L2::evict_normal") \
+  X(prefetch, "prefetch", 1, 1, 50, "L1 L2 L2::evict_last L2::evict_normal tensormap") \
   X(tex, "tex", 2, 6, 50, "1d 2d 3d a1d a2d cube acube v4 base level grad") \
   X(tld4, "tld4", 2, 4, 50, "r g b a 2d a2d v4") \
   X(suld, "suld", 2, 2, 50, "b 1d 2d 3d a1d a2d v2 v4 ca cg cs cv trap clamp zero") \
   X(sust, "sust", 2, 2, 50, "b 1d 2d 3d a1d a2d v2 v4 wb cg cs wt trap clamp zero") \
-  X(atom, "atom", 3, 4, 50, WARPSIM_ORDERING WARPSIM_UPDATE "exch cas") \
-  X(red, "red", 2, 3, 50, WARPSIM_ORDERING WARPSIM_UPDATE) \
+  X(atom, "atom", 3, 4, 50, WARPSIM_ORDERING WARPSIM_UPDATE "exch cas v2 v4 v8") \
+  X(red, "red", 2, 3, 50, WARPSIM_ORDERING WARPSIM_UPDATE "v2 v4 v8") \
   X(cp, "cp", 0, 5, 80, WARPSIM_HINTS "async ca cg commit_group wait_group wait_all mbarrier arrive noinc") \
-  X(membar, "membar", 0, 0, 50, "cta gl sys") \
-  X(fence, "fence", 0, 0, 70, "sc acq_rel acquire release cta gpu sys") \
-  X(mbarrier, "mbarrier", 1, 3, 80, "init inval arrive arrive_drop noComplete test_wait parity pending_count release acquire cta") \
+  X(st_async, "st.async", 3, 3, 90, WARPSIM_COMPLETION "weak cluster v2 v4") \
+  X(red_async, "red.async", 3, 3, 90, WARPSIM_COMPLETION "relaxed cluster and or xor add inc dec min max") \
+  X(bulk_copy, "cp.async.bulk", 0, 6, 90, WARPSIM_BULK "im2col multicast::cluster prefetch L2 L2::cache_hint commit_group wait_group read") \
+  X(bulk_reduce, "cp.reduce.async.bulk", 2, 4, 90, WARPSIM_BULK WARPSIM_UPDATE) \
+  X(tensormap, "tensormap", 2, 3, 90, "replace tile b1024 global_address rank box_dim global_dim global_stride element_stride elemtype interleave_layout swizzle_mode fill_mode cp_fenceproxy tensormap::generic release cta cluster gpu sys sync aligned") \
+  X(membar, "membar", 0, 0, 50, "cta gl sys proxy alias") \
+  X(fence, "fence", 0, 2, 70, "sc acq_rel acquire release cta cluster gpu sys mbarrier_init proxy alias async async::generic tensormap::generic sync_restrict::shared::cta sync_restrict::shared::cluster") \
+  X(mbarrier, "mbarrier", 1, 4, 80, "init inval arrive arrive_drop noComplete expect_tx complete_tx test_wait try_wait parity pending_count release acquire relaxed cta cluster") \
   X(shfl, "shfl", 4, 5, 50, "sync up down bfly idx") \
   X(vote, "vote", 2, 3, 50, "sync all any uni ballot") \
   X(match, "match", 3, 3, 70, "sync any all") \
   X(redux, "redux", 3, 3, 80, "sync add min max and or xor") \
+  X(elect, "elect", 2, 2, 90, "sync") \
   X(activemask, "activemask", 1, 1, 50, "") \
   X(wmma, "wmma", 2, 4, 70, "load store mma a b c d sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
   X(mma, "mma", 4, 6, 70, "sp sp::ordered_metadata sync aligned row col satfinite xor and popc " WARPSIM_ROUNDING) \
   X(ldmatrix, "ldmatrix", 2, 2, 75, "sync aligned x1 x2 x4 trans") \
+  X(stmatrix, "stmatrix", 2, 2, 90, "sync aligned x1 x2 x4 trans") \
+  X(wgmma, "wgmma", 0, 10, 90, "mma_async sp fence commit_group wait_group sync aligned satfinite and popc") \
   X(movmatrix, "movmatrix", 2, 2, 75, "sync aligned trans") \
   X(bar, "bar", 1, 4, 50, "cta sync arrive red popc and or aligned warp") \
+  X(cluster_barrier, "barrier.cluster", 0, 0, 90, "arrive wait release relaxed acquire aligned") \
   X(nanosleep, "nanosleep", 1, 1, 70, "") \
   X(bra, "bra", 1, 1, 50, "uni") \
   X(brx, "brx", 2, 2, 50, "idx uni") \
@@ -147,6 +162,10 @@ enum class Opcode : uint8_t {
 };
 
 constexpr bool is_video(Opcode opcode) { return opcode >= Opcode::vadd && opcode <= Opcode::vset4; }
+
+constexpr bool is_bulk(Opcode opcode) {
+  return opcode == Opcode::bulk_copy || opcode == Opcode::bulk_reduce;
+}
 
 struct OpcodeInfo {
   std::string_view name;

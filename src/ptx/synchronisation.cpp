@@ -16,7 +16,7 @@ class Analysis {
       case Opcode::ld:
         return instruction.has_any({"volatile", "acquire", "relaxed", "cv"}) &&
                instruction.space != Space::local;
-      case Opcode::mbarrier: return instruction.has("test_wait");
+      case Opcode::mbarrier: return instruction.tests_mbarrier();
       case Opcode::atom: {
         if (!result_is_used(instruction)) return false;
         const std::optional<int64_t> operand = constant_value(instruction.src[1], uses_);
@@ -35,7 +35,8 @@ class Analysis {
   }
 
   /// Whether a watched value can decide one of the loop's branches.
-  bool polls(const Loop& loop, bool functions_watch) const {
+  /// With `beyond_cluster`, values in shared memory do not count.
+  bool polls(const Loop& loop, bool functions_watch, bool beyond_cluster) const {
     std::vector<const Instruction*> body;
     for (uint32_t block = loop.header; block <= loop.last; ++block) {
       for (const Instruction& instruction : kernel_.instructions_of(kernel_.blocks[block])) {
@@ -45,9 +46,13 @@ class Analysis {
     const auto any = [&](auto&& test) { return std::ranges::any_of(body, test); };
     if (functions_watch && any([](auto* i) { return i->opcode == Opcode::call; })) return true;
     // A fence makes plain loads see new values.
-    const bool fenced =
-        any([](auto* i) { return i->opcode == Opcode::membar || i->opcode == Opcode::fence; });
+    const bool fenced = any([](auto* i) {
+      return (i->opcode == Opcode::membar || i->opcode == Opcode::fence) &&
+             !i->has_any({"proxy", "mbarrier_init"});
+    });
     const auto is_source = [&](const Instruction* i) {
+      if (beyond_cluster && (i->space == Space::shared || i->opcode == Opcode::mbarrier))
+        return false;
       return watches_memory(*i) || (i->opcode == Opcode::ld && (fenced || i->has("cg")));
     };
     if (!any(is_source)) return false;
@@ -102,8 +107,9 @@ void find_synchronisation(Kernel& kernel) {
   if (kernel.shares_work) build_control_flow(kernel);
 
   for (Loop& loop : kernel.loops) {
-    loop.polls = analysis.polls(loop, functions_watch);
+    loop.polls = analysis.polls(loop, functions_watch, false);
     kernel.polls |= loop.polls;
+    kernel.polls_beyond_cluster |= loop.polls && analysis.polls(loop, functions_watch, true);
   }
   // Compilers peel a loop's first poll, so reads outside the loop count as well.
   for (Instruction& instruction : kernel.instructions) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
+
 namespace warpsim::ptx {
 namespace {
 
@@ -23,31 +25,13 @@ constexpr auto kTypes = std::to_array<TypeInfo>(
 constexpr auto kSpaces = std::to_array<std::string_view>(
     {"generic", "global", "shared", "local", "const", "param", "call frame"});
 
-constexpr auto kSpecials = std::to_array<std::string_view>({"%tid",
-                                                            "%ntid",
-                                                            "%ctaid",
-                                                            "%nctaid",
-                                                            "%laneid",
-                                                            "%warpid",
-                                                            "%nwarpid",
-                                                            "%smid",
-                                                            "%nsmid",
-                                                            "%gridid",
-                                                            "%lanemask_eq",
-                                                            "%lanemask_le",
-                                                            "%lanemask_lt",
-                                                            "%lanemask_ge",
-                                                            "%lanemask_gt",
-                                                            "%dynamic_smem_size",
-                                                            "%total_smem_size",
-                                                            "%envreg1",
-                                                            "%envreg2",
-                                                            "%clock",
-                                                            "%clock_hi",
-                                                            "%clock64",
-                                                            "%globaltimer",
-                                                            "%globaltimer_lo",
-                                                            "%globaltimer_hi"});
+constexpr std::string_view kSpecials =
+    "%tid %ntid %ctaid %nctaid %clusterid %nclusterid %cluster_ctaid %cluster_nctaid "
+    "%cluster_ctarank %cluster_nctarank %is_explicit_cluster %aggr_smem_size "
+    "%laneid %warpid %nwarpid %smid %nsmid %gridid "
+    "%lanemask_eq %lanemask_le %lanemask_lt %lanemask_ge %lanemask_gt "
+    "%dynamic_smem_size %total_smem_size %envreg1 %envreg2 "
+    "%clock %clock_hi %clock64 %globaltimer %globaltimer_lo %globaltimer_hi";
 
 template <typename Enum, typename Table, typename Projection = std::identity>
 std::optional<Enum> position_of(const Table& table, std::string_view name, Projection of = {}) {
@@ -72,7 +56,7 @@ Type element_of(Type type) {
 }
 
 std::optional<Space> find_space(std::string_view name) {
-  if (name == "shared::cta") return Space::shared;
+  if (name == "shared::cta" || name == "shared::cluster") return Space::shared;
   if (name == "param::entry" || name == "param::func") return Space::param;
   return position_of<Space>(kSpaces, name);
 }
@@ -80,7 +64,8 @@ std::optional<Space> find_space(std::string_view name) {
 std::string_view name_of(Space space) { return kSpaces[static_cast<size_t>(space)]; }
 
 std::optional<Special> find_special(std::string_view name) {
-  return position_of<Special>(kSpecials, name);
+  static const auto names = words_of(kSpecials);
+  return position_of<Special>(names, name);
 }
 
 }  // namespace warpsim::ptx

@@ -44,7 +44,9 @@ std::string_view name_of(Space space);
 
 // clang-format off
 enum class Special : uint8_t {
-  tid, ntid, ctaid, nctaid,  // These have x, y and z.
+  tid, ntid, ctaid, nctaid,  // These, and the next line's, have x, y and z.
+  clusterid, nclusterid, cluster_ctaid, cluster_nctaid,
+  cluster_ctarank, cluster_nctarank, is_explicit_cluster, aggr_smem_size,
   laneid, warpid, nwarpid, smid, nsmid, gridid,
   lanemask_eq, lanemask_le, lanemask_lt, lanemask_ge, lanemask_gt,
   dynamic_smem_size, total_smem_size, envreg1, envreg2,
@@ -53,7 +55,10 @@ enum class Special : uint8_t {
 // clang-format on
 
 std::optional<Special> find_special(std::string_view name);
-inline bool has_axes(Special special) { return special <= Special::nctaid; }
+inline bool has_axes(Special special) { return special <= Special::cluster_nctaid; }
+inline bool concerns_cluster(Special special) {
+  return special >= Special::clusterid && special <= Special::aggr_smem_size;
+}
 inline bool is_clock(Special special) { return special >= Special::clock; }
 
 }  // namespace warpsim::ptx

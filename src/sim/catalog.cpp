@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "lower/lower.hpp"
 #include "lower/machine_code.hpp"
+#include "trace/addresses.hpp"
 
 namespace warpsim::sim {
 namespace {
@@ -48,10 +49,37 @@ config::Occupancy CatalogEntry::occupancy(int64_t threads, uint64_t dynamic_shar
                             static_cast<int64_t>(kernel->shared_bytes(dynamic_shared_bytes))});
 }
 
+Dim3 CatalogEntry::cluster_of(const trace::Launch& launch) const {
+  return launch.is_clustered ? launch.cluster
+                             : kernel->function->bounds.required_cluster.value_or(Dim3());
+}
+
 uint64_t CatalogEntry::wave(const trace::Launch& launch) {
-  return profile_.sm.count *
-         occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes)
-             .blocks_per_sm;
+  const auto size = static_cast<int64_t>(cluster_of(launch).volume());
+  const config::Occupancy room =
+      occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes);
+  return size * config::resident_clusters(profile_, room.blocks_per_sm, size);
+}
+
+std::string CatalogEntry::cluster_problem(const trace::Launch& launch) {
+  constexpr uint32_t kMost = trace::kMostClusterBlocks;
+  const ptx::LaunchBounds& bounds = kernel->function->bounds;
+  if (!launch.is_clustered && !bounds.required_cluster)
+    return bounds.needs_cluster ? "it was compiled to be launched in clusters" : "";
+  const Dim3 cluster = cluster_of(launch);
+  const uint64_t most =
+      bounds.max_cluster_blocks != 0 ? std::min(bounds.max_cluster_blocks, kMost) : kMost;
+  if (profile_.architecture < 90) return "clusters came with Hopper";
+  if (cluster != bounds.required_cluster.value_or(cluster))
+    return "it was compiled for clusters of " + bounds.required_cluster->text();
+  if (!fits(cluster, {kMost, kMost, kMost}) || cluster.volume() > most)
+    return fmt::format("a cluster must have 1 to {} blocks, not {}", most, cluster.text());
+  if (launch.grid.x % cluster.x != 0 || launch.grid.y % cluster.y != 0 ||
+      launch.grid.z % cluster.z != 0)
+    return "the grid is not made of whole clusters of " + cluster.text();
+  return wave(launch) > 0
+             ? ""
+             : fmt::format("no group of SMs has room for a cluster of {} blocks", cluster.volume());
 }
 
 void CatalogEntry::check(const trace::Launch& launch, bool cooperative) {
@@ -82,6 +110,8 @@ void CatalogEntry::check(const trace::Launch& launch, bool cooperative) {
   const config::Occupancy room =
       config::occupancy(profile_, {threads, machine_registers_, static_cast<int64_t>(shared)});
   if (room.blocks_per_sm > 0) {
+    if (const std::string problem = cluster_problem(launch); !problem.empty())
+      refuse(Cause::cluster, problem);
     if (!cooperative || launch.grid.volume() <= wave(launch)) return;
     refuse(Cause::not_resident,
            fmt::format("a cooperative grid must be resident at once, and {} blocks fit",

@@ -20,7 +20,7 @@ namespace warpsim::sim {
 /// A launch that the GPU would refuse.
 class LaunchError : public Error {
  public:
-  enum class Cause : uint8_t { shape, shared_memory, registers, not_resident };
+  enum class Cause : uint8_t { shape, shared_memory, registers, not_resident, cluster };
 
   LaunchError(Cause why, const std::string& message) : Error(message), cause(why) {}
 
@@ -44,6 +44,8 @@ class CatalogEntry {
   int registers(int64_t threads);
   bool registers_are_estimated() const { return machine_registers_ == 0; }
   config::Occupancy occupancy(int64_t threads, uint64_t dynamic_shared_bytes);
+  /// What the launch asks for, or else what the kernel was compiled for.
+  Dim3 cluster_of(const trace::Launch& launch) const;
   /// The blocks of a launch that the whole GPU holds at once.
   uint64_t wave(const trace::Launch& launch);
 
@@ -51,6 +53,9 @@ class CatalogEntry {
   void check(const trace::Launch& launch, bool cooperative = false);
 
  private:
+  /// Empty if there is nothing wrong with its clusters.
+  std::string cluster_problem(const trace::Launch& launch);
+
   const config::Profile& profile_;
   int machine_registers_;
   std::shared_ptr<const sass::Listing> listing_;

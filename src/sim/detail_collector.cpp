@@ -7,7 +7,8 @@ namespace {
 
 stats::Counter flop_counter(const lower::Op& op, const lower::OpNote& note) {
   using enum stats::Counter;
-  if (op.unit == lower::Unit::tensor) return flop_tensor;
+  if (op.unit == lower::Unit::tensor || op.action == lower::Action::warpgroup_product)
+    return flop_tensor;
   return note.mnemonic[0] == 'H' ? flop_half : note.mnemonic[0] == 'D' ? flop_fp64 : flop_fp32;
 }
 

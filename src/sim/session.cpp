@@ -32,15 +32,16 @@ class Session::State {
                profile.clock.core,
                static_cast<int>(profile.tensor.group),
                static_cast<int>(profile.tensor.fraction_bits),
+               static_cast<int>(profile.shared.reserved_per_block),
                warn};
     results.timed = options.is_timed();
   }
 
   void observe_kernel(const ptx::Kernel& kernel) {
     const auto any = [&](auto&& test) { return std::ranges::any_of(kernel.instructions, test); };
-    if (kernel.polls || kernel.shares_work) observe_occupancy();
+    if (kernel.polls_beyond_cluster || kernel.shares_work) observe_occupancy();
     if (any([](const ptx::Instruction& i) {
-          return i.opcode == ptx::Opcode::mma || i.has("mma");
+          return i.opcode == ptx::Opcode::mma || i.has_any({"mma", "mma_async"});
         })) {
       for (const char* key : {"tensor.group", "tensor.fraction_bits"}) observe(key);
     }
@@ -50,6 +51,8 @@ class Session::State {
       observe("sm.count");
     if (any([](const ptx::Instruction& i) { return i.reads(ptx::Special::nwarpid); }))
       observe("sm.max_warps");
+    if (any([](const ptx::Instruction& i) { return i.reads(ptx::Special::aggr_smem_size); }))
+      observe("shared.reserved_per_block");
     observed.clocks |= kernel.reads_clock;
   }
 
@@ -155,6 +158,8 @@ void Session::launch(Stream& stream, const trace::Launch& launch, std::string pa
                   .priority = stream.priority,
                   .is_call = true};
   command.launch.kernel = kernel.function->name;
+  command.launch.cluster = entry.cluster_of(launch);
+  command.launch.is_clustered |= kernel.function->bounds.required_cluster.has_value();
   command.launch.buffers = find_buffers(*kernel.function, parameters);
   const exec::Program& program = state.loader.program(entry.kernel);
   const std::vector<uint64_t>& variables = state.loader.variables(launch.module, device);
@@ -165,7 +170,8 @@ void Session::launch(Stream& stream, const trace::Launch& launch, std::string pa
   const bool lockstep = kernel.reads_clock && is_timed && selected;
   if (kernel.reads_clock && is_timed && !selected)
     note("clocks counted instructions in the launches that were not timed.");
-  const uint64_t wave = kernel.polls || kernel.shares_work || lockstep ? entry.wave(launch) : 1;
+  const uint64_t wave =
+      kernel.polls_beyond_cluster || kernel.shares_work || lockstep ? entry.wave(launch) : 1;
   parameters.resize(ptx::lay_out(kernel.function->parameters).back());
   exec::LaunchState launch_state{.program = &program,
                                  .machine = &state.machine,

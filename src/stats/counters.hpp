@@ -21,7 +21,7 @@ namespace warpsim::stats {
   X(stall_pipeline_busy, "cycles", "The arithmetic pipeline that it needs is occupied", "smsp__warps_issue_stalled_math_pipe_throttle.sum") \
   X(stall_memory_queue, "cycles", "The load/store unit's queue is full", "smsp__warps_issue_stalled_lg_throttle.sum + smsp__warps_issue_stalled_mio_throttle.sum") \
   X(stall_register_banks, "cycles", "The register banks are still reading earlier operands", "smsp__warps_issue_stalled_dispatch_stall.sum") \
-  X(stall_dependence, "cycles", "Waiting for an arithmetic result", "smsp__warps_issue_stalled_wait.sum") \
+  X(stall_dependence, "cycles", "Waiting for an arithmetic result, or for wgmmas", "smsp__warps_issue_stalled_wait.sum + smsp__warps_issue_stalled_gmma.sum") \
   X(stall_short_latency, "cycles", "Waiting for shared memory, a shuffle, a constant or a special function", "smsp__warps_issue_stalled_short_scoreboard.sum") \
   X(stall_memory, "cycles", "Waiting for global or local memory, or for another warp's write", "smsp__warps_issue_stalled_long_scoreboard.sum") \
   X(stall_barrier, "cycles", "Waiting at a barrier", "smsp__warps_issue_stalled_barrier.sum") \
@@ -71,7 +71,9 @@ namespace warpsim::stats {
   X(migrated_in_bytes, "bytes", "Managed memory brought to the GPU, by faults or by prefetches", "") \
   X(migrated_out_bytes, "bytes", "Managed memory copied from it, evictions included", "") \
   X(evicted_bytes, "bytes", "Managed memory that it gave up to make room", "") \
-  X(preemptions, "SMs", "Times that an SM saved the state of its blocks", "")
+  X(preemptions, "SMs", "Times that an SM saved the state of its blocks", "") \
+  X(bulk_bytes, "bytes", "What the SMs' copy engines moved, in whole sectors; a multicast counts once", "") \
+  X(cluster_bytes, "bytes", "Data that crossed from SM to SM", "")
 // clang-format on
 
 enum class Counter : uint8_t {

@@ -12,8 +12,8 @@
 namespace warpsim::timing {
 
 /// Components of one tier do not talk to each other, unless they are serial.
-enum class Tier : uint8_t { sms, first_l2, second_l2, dram, fabric };
-constexpr size_t kTiers = 5;
+enum class Tier : uint8_t { sms, first_l2, second_l2, dram, fabric, clusters };
+constexpr size_t kTiers = 6;
 
 /// An action, or what one calls when something is done.
 using Callback = std::function<void()>;

@@ -17,10 +17,12 @@ Layout::Layout(const config::Profile& gpu, int number)
       far(link(gpu.l2.far_latency)),
       dram(link(gpu.dram.controller_latency)),
       dispatch(link(gpu.launch.block_latency)),
+      cluster(link(gpu.cluster.latency)),
       nvlink(std::max<Cycle>(cycles_in(gpu.nvlink.latency), 1)),
       final_flush(std::min(gpu.l2.latency + (gpu.l2.partitions - 1) * gpu.l2.far_latency,
                            gpu.launch.latency - kReportCycles)),
-      first_(kSignalBoard + 1 + device * (2 + gpu.sm.count + gpu.l2.slices + controllers())),
+      first_(kSignalBoard + 1 +
+             device * (2 + gpu.sm.count + gpu.l2.slices + controllers() + gpu.cluster.groups)),
       slices_per_partition_(gpu.l2.slices / gpu.l2.partitions),
       lines_per_chunk_(gpu.dram.interleave / kLineBytes),
       lines_per_granule_(gpu.l2.interleave / kLineBytes),

@@ -50,7 +50,8 @@ class Layout {
   /// To an SM it is one more slice, for all memory that is not on its GPU.
   ComponentId hub() const { return slice(profile.l2.slices); }
   ComponentId controller(size_t index) const { return hub() + 1 + index; }
-  ComponentId end() const { return controller(controllers()); }
+  ComponentId cluster_network(size_t group) const { return controller(controllers()) + group; }
+  ComponentId end() const { return cluster_network(profile.cluster.groups); }
   int controllers() const {
     return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels);
   }
@@ -87,7 +88,7 @@ class Layout {
   struct Link {
     Cycle out, back;
   };
-  Link crossbar, far, dram, dispatch;
+  Link crossbar, far, dram, dispatch, cluster;
   Cycle nvlink;
   /// The parts of launch.latency that follow a kernel's last block: a round trip that flushes the
   /// SMs' stores, and then the report to the host, which every command ends with.

@@ -76,6 +76,16 @@ struct Message {
     signal,
     wait,
     wake,
+    // From SM to SM, through their ClusterNetwork; `value` counts bytes. Signals go that way too.
+    peer_read,
+    peer_write,
+    peer_answer,
+    peer_copy,  ///< A write that is not answered.
+    multicast,  ///< Data from the L2 that another SM asked for.
+    // Between an SM and that network's barriers; `line` names the cluster.
+    cluster_arrive,
+    cluster_leave,
+    cluster_release,
     packet,  ///< Between the nodes of the fabric; `token` names it.
     begin,   ///< Starts a dispatcher on a kernel, or a hub on the work that it has been given.
   };
@@ -93,6 +103,10 @@ struct Message {
   bool is_combined : 1 = false;  ///< A write that travels inside an earlier one, at no cost.
   uint16_t serial = 0;  ///< Counts its sender's messages, which orders those that arrive together.
 };
+
+/// On a ClusterNetwork, a token's upper bits hold the number of the SM at the other end.
+constexpr int kPeerShift = 20;
+constexpr uint32_t kOwnTokenBits = (1U << kPeerShift) - 1;
 
 /// The pieces in which a request crosses to the L2: a header, and one for each sector of data.
 inline int flits_of(const Message& request) {

@@ -9,6 +9,7 @@
 #include "timing/observe/op_tables.hpp"
 #include "timing/observe/warp_chart.hpp"
 #include "timing/pool.hpp"
+#include "trace/addresses.hpp"
 #include "trace/commands.hpp"
 
 namespace warpsim::timing {
@@ -31,12 +32,16 @@ struct LaunchRecord {
   bool shared_gpu = false;
 };
 
+/// The SMs that hold a cluster's blocks, by rank.
+using ClusterSms = std::array<uint16_t, trace::kMostClusterBlocks>;
+
 /// A launch in progress. Its dispatcher changes it; the SMs only read it.
 struct RunningKernel {
   LaunchPlan plan;
   uint64_t serial = 0;  ///< Differs for every launch of a run.
   uint64_t blocks = 0;
   uint32_t warps_per_block = 0;
+  uint32_t cluster_size = 1;
   int priority = 0;
   Line first_code_line = 0;
   /// Added to the trace's signal keys, which begin again in each batch.
@@ -49,6 +54,7 @@ struct RunningKernel {
   WarpChart* chart = nullptr;  ///< For the SM that gets the first block; may be null.
   /// The blocks on the SMs, by the token of their start_block message.
   Pool<std::shared_ptr<const trace::BlockTrace>> traces;
+  std::vector<ClusterSms> cluster_sms;  ///< By the same token, if it has clusters.
 };
 
 /// The most that a card runs at once.

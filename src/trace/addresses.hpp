@@ -24,4 +24,14 @@ constexpr bool is_managed_address(uint64_t address) {
 /// What the driver moves of managed memory at the least. No two allocations share one.
 constexpr uint64_t kManagedPageBytes = 64 << 10;
 
+/// In an address of shared memory, the bits from here on are 0 for the block's own, and otherwise
+/// one more than the rank of the block of its cluster that is meant.
+constexpr int kRankShift = 24;
+constexpr uint32_t kMostClusterBlocks = 16;
+
+constexpr uint64_t shared_offset(uint64_t address) { return address % (1 << kRankShift); }
+constexpr uint64_t rank_of(uint64_t address, uint32_t own) {
+  return address >> kRankShift == 0 ? own : (address >> kRankShift) - 1;
+}
+
 }  // namespace warpsim::trace

@@ -25,7 +25,17 @@ struct Launch {
   Dim3 grid, block;
   uint64_t dynamic_shared_bytes = 0;
   std::vector<Buffer> buffers;
+  Dim3 cluster;  ///< In blocks. Blocks are numbered cluster by cluster.
+  bool is_clustered = false;
 
+  Dim3 clusters() const { return {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z}; }
+  Dim3 block_position(uint64_t index) const {
+    if (!is_clustered) return grid.position(index);
+    const Dim3 outer = clusters().position(index / cluster.volume());
+    const Dim3 inner = cluster.position(index % cluster.volume());
+    return {outer.x * cluster.x + inner.x, outer.y * cluster.y + inner.y,
+            outer.z * cluster.z + inner.z};
+  }
   uint32_t warps_per_block() const { return ceil_div(block.volume(), kWarpSize); }
 };
 

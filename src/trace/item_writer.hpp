@@ -7,12 +7,25 @@
 
 namespace warpsim::trace {
 
-/// Appends items to one warp's stream. Only step() checks for room, for all of its block.
+/// Appends items to one warp's stream. step() makes room for all of its block but the boxes.
 class ItemWriter {
  public:
   void step(Word block, LaneMask lanes, size_t most_words) {
-    if (size_ + most_words + 2 > words_.size()) words_.resize(size_ + size_ / 2 + most_words + 2);
+    make_room(most_words + 2);
     begin(ItemKind::step, 2, block, lanes);
+  }
+
+  void make_room(size_t words) {
+    if (size_ + words > words_.size()) words_.resize(size_ + size_ / 2 + words);
+  }
+
+  static constexpr size_t kBoxWords = 8;
+  void box(const Box& box) {
+    Word* out = begin(ItemKind::box, kBoxWords, box.is_map ? 1 : 0, box.receivers);
+    std::memcpy(out, &box.base, 8);
+    std::memcpy(out + 2, &box.stride, 8);
+    out[4] = box.rows;
+    out[5] = box.row_bytes;
   }
 
   void value(LaneMask lanes, Word value) { *begin(ItemKind::value, 3, 0, lanes) = value; }

@@ -1,5 +1,7 @@
 #include "trace/items.hpp"
 
+#include "trace/addresses.hpp"
+
 namespace warpsim::trace {
 
 int items_of(const ptx::Instruction& instruction) {
@@ -8,7 +10,8 @@ int items_of(const ptx::Instruction& instruction) {
     if (instruction.space == Space::param || instruction.space == Space::frame) return 0;
     return instruction.opcode == ptx::Opcode::cp && !instruction.has("mbarrier") ? 2 : 1;
   }
-  const bool has_value = instruction.has_slow_path() || instruction.is_block_barrier() ||
+  const bool has_value = instruction.has_slow_path() || instruction.is_barrier() ||
+                         instruction.starts_bulk_copy() ||
                          instruction.opcode == ptx::Opcode::nanosleep;
   return has_value ? 1 : 0;
 }
@@ -39,6 +42,7 @@ bool Item::is_well_formed() const {
     case ItemKind::addresses: return size() == 2 + 2 * active;
     case ItemKind::value: return size() == 3;
     case ItemKind::edges: return words_[1] <= kWarpSize && size() >= 2 + 2 * words_[1];
+    case ItemKind::box: return size() == 8 && words_[1] >> kMostClusterBlocks == 0;
   }
   return false;
 }

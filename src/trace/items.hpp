@@ -21,13 +21,15 @@ enum class ItemKind : uint8_t {
   offsets,    ///< A base, then a 32-bit offset for each active lane.
   addresses,  ///< A 64-bit address for each active lane.
   value,      ///< The lanes of a slow path, a barrier's operands, or a sleep's length.
-  edges,      ///< Waits and signals of the access before it. Its mask word counts the waits.
+  // These belong to the item before them.
+  edges,  ///< Waits and signals of an access. Its mask word counts the waits.
+  box,    ///< A part of a bulk copy. Each lane's copy is some boxes and then edges.
 };
 
 constexpr uint32_t kMaxBlocks = 1 << 21;
 constexpr uint32_t kMaxItemWords = 2 + 3 * kWarpSize;
 
-/// How many items an instruction leaves each time it runs, not counting edges.
+/// How many items an instruction leaves each time it runs, not counting edges and boxes.
 int items_of(const ptx::Instruction& instruction);
 
 /// Lanes in rows of 2^log2_row: evenly spaced within a row, and the rows evenly spaced too.
@@ -52,10 +54,21 @@ struct Wait {
   Word count;
 };
 
-/// Set in keys of shared memory, which never leave their SM.
+/// Set in keys of shared memory. In a cluster, the bits below it hold their block's rank.
 constexpr Word kSharedKey = Word{1} << 31;
+constexpr int kKeyRankShift = 27;
+constexpr Word rank_of_key(Word key) { return (key & ~kSharedKey) >> kKeyRankShift; }
 
-/// The value item of a block barrier.
+/// Evenly spaced rows of global memory, or one row of a peer's shared memory.
+struct Box {
+  uint64_t base = 0;
+  int64_t stride = 0;
+  Word rows = 1, row_bytes = 0;
+  Word receivers = 0;   ///< A bit for each block of the cluster whose shared memory takes part.
+  bool is_map = false;  ///< It is the tensor map that describes the copy.
+};
+
+/// The value item of a barrier.
 struct Barrier {
   Word id : 4;
   Word warps : 7;    ///< How many take part; 0 for all of the block.
@@ -91,6 +104,11 @@ class Item {
   bool is_uniform() const { return kind() == ItemKind::pattern && (words_[4] | words_[5]) == 0; }
   /// Writes the address of each active lane.
   void expand(Addresses& addresses) const;
+
+  Box box() const {
+    return {base(), static_cast<int64_t>(wide(4)), words_[6], words_[7], words_[1], extra() != 0};
+  }
+  bool belongs_to_previous() const { return kind() >= ItemKind::edges; }
 
   std::span<const Wait> waits() const {
     return {reinterpret_cast<const Wait*>(words_ + 2), words_[1]};

@@ -14,7 +14,8 @@ enum Part : uint8_t { kHeader = 1, kLanes = 2, kBase = 4, kBody = 8, kNarrowBody
 constexpr size_t kMostWordsPerByte = 255;
 
 bool has_base(Item item) {
-  return item.kind() == ItemKind::pattern || item.kind() == ItemKind::offsets;
+  return item.kind() == ItemKind::pattern || item.kind() == ItemKind::offsets ||
+         item.kind() == ItemKind::box;
 }
 
 /// What each place in the code left last time. A place is a block and a position in it.

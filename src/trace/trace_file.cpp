@@ -18,7 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockGroup, blocks, index, tails)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, name, address, bytes)
 // Older formats lack some of the fields of those with defaults.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, module, kernel, grid, block,
-                                                dynamic_shared_bytes, buffers)
+                                                dynamic_shared_bytes, buffers, cluster,
+                                                is_clustered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Transfer, from_device, to_device, from, to, bytes,
                                                 is_staged)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Command, kind, device, after, after_earlier, launch,

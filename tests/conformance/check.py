@@ -11,7 +11,7 @@ from pathlib import Path
 
 from forms import Form
 from operands import THREADS, as_float, table
-from suite import Suite, load_reference
+from suite import SCRATCH_BYTES, Suite, load_reference
 
 
 def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
@@ -20,8 +20,8 @@ def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
         f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({len(inputs)},), }}".ljust(117) + "\n"
     )
     launches = "".join(
-        f"  - {{kernel: form{i}, grid: 1, block: {THREADS}, args: [in, out]}}\n"
-        for i in range(len(suite.forms))
+        f"  - {{kernel: form{i}, grid: {list(form.grid)}, block: {THREADS}, args: [in, out, scratch]}}\n"
+        for i, form in enumerate(suite.forms)
     )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -29,6 +29,7 @@ def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
         (folder / "in.npy").write_bytes(b"\x93NUMPY\x01\x00\x76\x00" + header.encode() + inputs)
         (folder / "suite.yaml").write_text(
             f"ptx: suite.ptx\nbuffers:\n  in: {{file: in.npy}}\n  out: {{type: u64, count: {suite.offsets[-1]}}}\n"
+            f"  scratch: {{type: u64, count: {SCRATCH_BYTES // 8}}}\n"
             f"launches:\n{launches}outputs:\n  out: {{save: out.npy}}\n"
         )
         # With timing, so that every form is lowered and replayed too.
@@ -41,7 +42,7 @@ def simulate(suite: Suite, warpsim: str) -> dict[str, list[int]]:
 
 
 def agrees(form: Form, index: int, got: int, wanted: int) -> bool:
-    kind = form.results[index // THREADS]
+    kind = form.results[index // THREADS % len(form.results)]
     if got == wanted:
         return True
     if kind == "f64" and math.isnan(as_float(got, kind)):  # The manual leaves a NaN's bits open.
@@ -69,8 +70,11 @@ def main() -> int:
                 hex(table(kind, i)[wrong[0] % THREADS]) for i, kind in enumerate(form.sources[:4])
             ]
             got, wanted = pairs[wrong[0]]
+            row, thread = divmod(wrong[0], THREADS)
+            block, result = divmod(row, len(form.results))
             print(
                 f"{form.name}: {len(wrong)} wrong; {' '.join(operands)} gave {got:#x}, not {wanted:#x}"
+                f" in d{result} of thread {thread}, block {block}"
             )
     print(f"{len(suite.forms) - failed} passed, {failed} failed")
     return 1 if failed else 0

@@ -30,7 +30,10 @@ FLOAT_TESTS = [
 
 @dataclass
 class Form:
-    """Code that reads s0, s1... and writes d0, d1...; `out` points to the thread's own 8 bytes."""
+    """Code that reads s0, s1... and writes d0, d1...; `out` points to the thread's own 8 bytes.
+
+    `scratch` points to global memory that holds whatever the last form left there.
+    """
 
     name: str
     results: list[str]
@@ -40,6 +43,11 @@ class Form:
     relative: float = 0
     absolute: float = 0
     domain: float = float("inf")
+    # Every block has results of its own, and `rank` is its place in its cluster.
+    grid: tuple[int, int, int] = (1, 1, 1)
+    cluster: tuple[int, int, int] | None = None
+    tile_bytes: int = 0  # Of shared memory at `tile`, which is aligned for every swizzle.
+    directives: str = ""
 
     def __post_init__(self) -> None:
         operands = ["d0", *(f"s{i}" for i in range(len(self.sources)))]

@@ -38,7 +38,7 @@ def mma(
             sources[i] = sources[i].removeprefix("moderate:")
     return Form(
         name + (" with edge cases" if edges else ""),
-        ["b64" if sums == "f64" else "b32"] * c,
+        ["f64" if sums == "f64" else "b32"] * c,
         sources,
         code,
     )

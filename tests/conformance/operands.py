@@ -9,7 +9,14 @@ EDGES = 14  # The first EDGES * EDGES threads pair every edge case with every ot
 
 # Exponent and fraction bits.
 FLOATS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52)}
-PAIRS = {"f16x2": "f16", "bf16x2": "bf16"}
+BYTE_FLOATS = {"e4m3": (4, 3), "e5m2": (5, 2)}
+PAIRS = {"f16x2": "f16", "bf16x2": "bf16", "s16x2": "s16", "u16x2": "u16"}
+# The ways to say which elements of a sparse matrix's chunk are kept.
+CHUNKS = {
+    "ordered": [4, 8, 9, 12, 13, 14],
+    "unordered": [1, 2, 3, 4, 6, 7, 8, 9, 11, 12, 13, 14],
+    "paired": [4, 14],
+}
 COUNTS = [0, 1, 2, 7, 8, 15, 16, 31, 32, 33, 63, 64, 255, 260]
 
 
@@ -41,7 +48,7 @@ def integer_edges(bits: int) -> list[int]:
 
 
 def random_float(generator: random.Random, name: str, spread: int) -> int:
-    exponent, fraction = FLOATS[name]
+    exponent, fraction = (FLOATS | BYTE_FLOATS)[name]
     bias = (1 << (exponent - 1)) - 1
     spread = min(spread, bias)
     scale = bias - spread + generator.getrandbits(16) % (2 * spread + 1)
@@ -50,8 +57,39 @@ def random_float(generator: random.Random, name: str, spread: int) -> int:
     )
 
 
+def matrix_element(generator: random.Random, flavour: str, name: str) -> int:
+    """Long sums hide most edge cases behind a NaN, so each flavour has few of them, or one sort."""
+    exponent, fraction = (FLOATS | BYTE_FLOATS)[name]
+    sign = 1 << (exponent + fraction)
+    if flavour == "zero":
+        return sign
+    if flavour == "tiny":
+        magnitude = generator.getrandbits(fraction + 1) if generator.getrandbits(2) else 0
+        return generator.getrandbits(1) * sign | magnitude
+    if flavour == "rare" and generator.getrandbits(5) == 0:
+        edges = [*float_edges(exponent, fraction), sign - 1, sign - 2]
+        return edges[generator.getrandbits(4)]
+    return random_float(generator, name, 70 if flavour == "wide" else 4)
+
+
+def matrix_word(generator: random.Random, flavour: str, name: str) -> int:
+    if name in CHUNKS:
+        chunks = CHUNKS[name]
+        return sum(chunks[generator.getrandbits(16) % len(chunks)] << i for i in range(0, 32, 4))
+    if name not in FLOATS | BYTE_FLOATS:
+        return generator.getrandbits(32)
+    bits = 1 + sum((FLOATS | BYTE_FLOATS)[name])
+    return sum(matrix_element(generator, flavour, name) << i for i in range(0, 32, bits))
+
+
 def value(kind: str, position: int, thread: int, generator: random.Random) -> int:
-    """`kind` is a PTX type, "count", or "moderate:TYPE" for floats without edge cases."""
+    """`kind` is a PTX type, "count", or "moderate:TYPE" for floats without edge cases.
+
+    Any other "FLAVOUR:TYPE" is a word full of matrix elements.
+    """
+    if ":" in kind and not kind.startswith("moderate:"):
+        flavour, name = kind.split(":")
+        return matrix_word(generator, flavour, name)
     name = kind.removeprefix("moderate:")
     if name in PAIRS:
         element = kind.replace(name, PAIRS[name])

@@ -2,16 +2,24 @@
 
 import json
 import lzma
+import math
 from array import array
 from pathlib import Path
 
+from bulk_forms import bulk_forms
+from cluster_forms import cluster_forms
 from forms import Form, scalar_forms
+from hopper_forms import hopper_forms
 from matrix_forms import matrix_forms
 from operands import THREADS, table, width
+from tensor_forms import tensor_forms
 from video_forms import video_forms
+from warpgroup_forms import warpgroup_forms
 
 REFERENCE = Path(__file__).with_name("h100.json.xz")
 TABLE_BYTES = 4 * 8 * THREADS  # Matrix loads read past the first values, so those repeat.
+SCRATCH_BYTES = 32768
+HEADER = ".version 8.7\n.target sm_90a\n.address_size 64\n"
 
 
 def register_type(kind: str) -> str:
@@ -20,13 +28,15 @@ def register_type(kind: str) -> str:
 
 class Suite:
     def __init__(self) -> None:
-        self.forms = [*scalar_forms(), *video_forms(), *matrix_forms()]
+        self.forms = [*scalar_forms(), *video_forms(), *matrix_forms(), *hopper_forms()]
+        self.forms += [*warpgroup_forms(), *cluster_forms(), *bulk_forms(), *tensor_forms()]
         self.tables = sorted(
             {(kind, i) for form in self.forms for i, kind in enumerate(form.sources)}
         )
         self.offsets = [0]  # Of each form's results, in 64-bit words.
         for form in self.forms:
-            self.offsets.append(self.offsets[-1] + len(form.results) * THREADS)
+            words = math.prod(form.grid) * len(form.results) * THREADS
+            self.offsets.append(self.offsets[-1] + words)
 
     def inputs(self) -> bytes:
         """Each table's values side by side, at their registers' widths."""
@@ -36,12 +46,24 @@ class Suite:
 
     def kernel(self, index: int, form: Form) -> str:
         lines = [
-            f".visible .entry form{index}(.param .u64 inputs, .param .u64 outputs) {{",
+            f".visible .entry form{index}(.param .u64 inputs, .param .u64 outputs, .param .u64 spare)",
+            ".reqnctapercluster {}, {}, {}".format(*form.cluster) if form.cluster else "",
+            f"{form.directives} {{",
             ".shared .align 32 .b8 cells[2048]; .reg .b32 thread, cell, word; .reg .b64 in, out, at;",
             "mov.u32 thread, %tid.x; mov.u32 cell, cells; mad.lo.u32 cell, thread, 8, cell;",
             "ld.param.u64 in, [inputs]; ld.param.u64 out, [outputs]; mad.wide.u32 out, thread, 8, out;",
             f"add.u64 out, out, {8 * self.offsets[index]};",
+            ".reg .b64 scratch; ld.param.u64 scratch, [spare];",
         ]
+        if form.tile_bytes:
+            lines.append(f".shared .align 1024 .b8 tile[{form.tile_bytes}];")
+        if form.cluster:
+            lines.append(".reg .b32 rank; mov.u32 rank, %cluster_ctarank;")
+        stride = 8 * THREADS * len(form.results)
+        for axis, blocks in zip("xyz", form.grid, strict=True):
+            if blocks > 1:
+                lines.append(f"mov.u32 word, %ctaid.{axis}; mad.wide.u32 out, word, {stride}, out;")
+            stride *= blocks
         for i, kind in enumerate(form.sources):
             lines.append(f".reg .{register_type(kind)} s{i}; .reg .b64 table{i};")
             lines.append(f"add.u64 table{i}, in, {self.tables.index((kind, i)) * TABLE_BYTES};")
@@ -62,7 +84,7 @@ class Suite:
 
     def module(self) -> str:
         kernels = (self.kernel(index, form) for index, form in enumerate(self.forms))
-        return "\n".join([".version 8.1", ".target sm_90", ".address_size 64", *kernels, ""])
+        return "\n".join([HEADER, *kernels, ""])
 
     def results(self, output: bytes) -> dict[str, list[int]]:
         words = array("Q", output)

@@ -52,7 +52,9 @@ void build_program(const std::vector<Path>& sources, const std::string& flags, i
   if (!has_flag("-arch --gpu-architecture -gencode --generate-code")) {
     // Machine code is of use only for its register counts, and only if it is this chip's.
     nvcc.command.push_back(
-        fmt::format("-arch={}_{}", nearest == architecture ? "sm" : "compute", nearest));
+        nearest == 90 && architecture == 90
+            ? "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]"
+            : fmt::format("-arch={}_{}", nearest == architecture ? "sm" : "compute", nearest));
   }
   for (const Path& source : sources)
     nvcc.command.push_back(source.string().starts_with('-') ? "." / source : source);

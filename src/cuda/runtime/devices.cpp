@@ -30,6 +30,7 @@ constexpr int kMajor = 75;
 constexpr int kMinor = 76;
 constexpr int kConcurrentManaged = 89;
 constexpr int kPreemption = 90;
+constexpr int kClusterLaunch = 120;
 
 // clang-format off
 constexpr auto kProperties = std::to_array<Property>({
@@ -79,12 +80,14 @@ constexpr auto kProperties = std::to_array<Property>({
     {106, {712, 688}, "sm.max_blocks"},
     {111, {720, 696}, "shared.reserved_per_block", 1, 1, 8},
     {115, {744, 720}, ""},                   // cudaMallocAsync
+    {kClusterLaunch, {772, 748}, ""},
 });
 // clang-format on
 
 int64_t value_of(Runtime& runtime, const Property& property, int device) {
   if (property.attribute == kPciBus) return device + 1;
   if (property.attribute == kPreemption) return runtime.profile().architecture >= 60 ? 1 : 0;
+  if (property.attribute == kClusterLaunch) return runtime.profile().architecture >= 90 ? 1 : 0;
   if (property.attribute == kConcurrentManaged) {
     runtime.session.observe("paging.on_demand");
     return runtime.profile().paging.on_demand ? 1 : 0;

@@ -1,6 +1,8 @@
 // The driver API's contexts, memory and launches, for programs that build their kernels
 // with NVRTC. Its handles and the error codes used here are the runtime's.
 
+#include <dlfcn.h>
+
 #include "cuda/runtime/api.hpp"
 #include "cuda/runtime/copies.hpp"
 #include "cuda/runtime/modules.hpp"
@@ -89,9 +91,11 @@ WARPSIM_API Status cuLaunchKernel(const void* function, unsigned grid_x, unsigne
                                   unsigned block_z, unsigned shared_bytes, void* stream,
                                   void** arguments, void** extra) {
   return driver_call([&](Runtime& runtime) {
-    runtime.submit(stream, prepare_launch(runtime, function, {grid_x, grid_y, grid_z},
-                                          {block_x, block_y, block_z}, shared_bytes, arguments,
-                                          false, packed_arguments(extra)));
+    runtime.submit(
+        stream,
+        prepare_launch(runtime, function,
+                       {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+                       arguments, false, packed_arguments(extra)));
   });
 }
 
@@ -112,6 +116,32 @@ WARPSIM_API Status cuMemsetD8_v2(void* to, uint8_t value, size_t count) {
 WARPSIM_API Status cuMemsetD32_v2(void* to, uint32_t value, size_t count) {
   return fill(to, value, count, 4);
 }
+
+/// Finds a driver call in this library, in the form that the toolkit's `version` has.
+WARPSIM_API Status cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                                    unsigned version, uint64_t /*flags*/,
+                                                    int* outcome) {
+  constexpr int kFound = 0, kNotFound = 1;
+  return call([&](Runtime& runtime) {
+    require(name != nullptr && function != nullptr);
+    *function = nullptr;
+    for (const char* suffix : {version >= 13000 ? "_v4" : "_v2", "_v2", ""}) {
+      if (*function == nullptr)
+        *function = dlsym(RTLD_DEFAULT, (std::string(name) + suffix).c_str());
+    }
+    if (*function == nullptr)
+      runtime.session.note(
+          fmt::format("the program asked for the driver call {}, which is not supported.", name));
+    offer(outcome, *function != nullptr ? kFound : kNotFound);
+  });
+}
+WARPSIM_ALIAS(cudaGetDriverEntryPointByVersion, _ptsz);
+
+WARPSIM_API Status cudaGetDriverEntryPoint(const char* name, void** function, uint64_t flags,
+                                           int* outcome) {
+  return cudaGetDriverEntryPointByVersion(name, function, 0, flags, outcome);
+}
+WARPSIM_ALIAS(cudaGetDriverEntryPoint, _ptsz);
 
 WARPSIM_API Status cuGetErrorName(Status status, const char** name) {
   *name = cudaGetErrorName(status);

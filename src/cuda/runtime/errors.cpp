@@ -48,6 +48,8 @@ constexpr auto kDescriptions = std::to_array<Description>({
      "too many blocks in cooperative launch"},
     {Status::capture_unsupported, "cudaErrorStreamCaptureUnsupported",
      "operation not permitted when stream is capturing"},
+    {Status::invalid_cluster_size, "cudaErrorInvalidClusterSize",
+     "a kernel launch error has occurred due to cluster misconfiguration"},
 });
 
 Description describe(Status status) {

@@ -112,7 +112,15 @@ std::string best_ptx(const std::vector<Entry>& entries, int64_t architecture) {
   };
   const auto best = std::ranges::min_element(entries, {}, distance);
   if (best == entries.end() || best->header.kind != EntryHeader::kPtx) return {};
-  return best->contents().c_str();  // NOLINT(readability-redundant-string-cstr): drops the padding.
+  // PTX for this very chip, such as sm_90a's, has what the portable PTX beside it lacks.
+  const auto ties = [&](const Entry& entry) { return distance(entry) == distance(*best); };
+  const std::string exact_target = fmt::format(".target sm_{}a", architecture);
+  const bool has_rival = std::ranges::count_if(entries, ties) > 1;
+  const auto exact = std::ranges::find_if(entries, [&](const Entry& entry) {
+    return has_rival && ties(entry) && entry.contents().find(exact_target) != std::string::npos;
+  });
+  // NOLINTNEXTLINE(readability-redundant-string-cstr): drops the padding.
+  return (exact != entries.end() ? exact : best)->contents().c_str();
 }
 
 }  // namespace

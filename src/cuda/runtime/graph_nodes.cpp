@@ -23,8 +23,8 @@ struct KernelParameters {
 Prepare kernel_work(const KernelParameters* parameters) {
   return [=](Runtime& runtime) {
     const KernelParameters& kernel = given(parameters);
-    return prepare_launch(runtime, kernel.function, kernel.grid, kernel.block, kernel.shared_bytes,
-                          kernel.arguments, false,
+    return prepare_launch(runtime, kernel.function,
+                          {kernel.grid, kernel.block, kernel.shared_bytes}, kernel.arguments, false,
                           kernel.arguments == nullptr ? packed_arguments(kernel.extra) : "");
   };
 }

@@ -28,6 +28,12 @@ void note_l2_policy(Runtime& runtime) {
 void note_hint(Runtime& runtime, const LaunchAttribute& attribute) {
   if (attribute.id == LaunchAttribute::Id::access_window) note_l2_policy(runtime);
   if (attribute.id == LaunchAttribute::Id::carve_out) note_cache_preference(runtime);
+  if (attribute.value[0] == 0) return;
+  if (attribute.id == LaunchAttribute::Id::cluster_policy)
+    runtime.session.note("the program's preference for placing clusters was not applied.");
+  if (attribute.id == LaunchAttribute::Id::overlaps_previous)
+    runtime.session.note(
+        "programmatic dependent launches did not overlap the kernels before them.");
 }
 
 WARPSIM_API Status cudaFuncSetCacheConfig(const void* /*function*/, int /*preference*/) {

@@ -1,4 +1,4 @@
-// Launching kernels, and asking about them.
+// Launching kernels.
 
 #include <unistd.h>
 
@@ -14,29 +14,13 @@ namespace {
 
 using Cause = sim::LaunchError::Cause;
 
-/// What `<<<...>>>` says. Evaluating a kernel's arguments may launch another, so these stack up.
-struct Configuration {
-  Dim3 grid, block;
-  size_t shared_bytes;
-  void* stream;
-};
+/// Evaluating a kernel's arguments may launch another, so these stack up.
 thread_local std::vector<Configuration> configurations;
-
-struct ExtendedConfiguration : Configuration {
-  const LaunchAttribute* attributes;
-  unsigned attribute_count;
-};
-
-struct FunctionAttributes {
-  size_t shared_bytes, constant_bytes, local_bytes;
-  int max_threads, registers, ptx_version, binary_version, cache_mode, max_dynamic_shared,
-      carve_out;
-  std::array<int, 22> rest;
-};
 
 Status status_for(Cause cause) {
   constexpr std::array kStatuses{Status::invalid_configuration, Status::invalid_value,
-                                 Status::out_of_resources, Status::cooperative_launch_too_large};
+                                 Status::out_of_resources, Status::cooperative_launch_too_large,
+                                 Status::invalid_cluster_size};
   return kStatuses[static_cast<size_t>(cause)];
 }
 
@@ -52,6 +36,13 @@ void check_launch(Runtime& runtime, const Kernel& kernel, const trace::Launch& l
                       kernel.entry.kernel->name, readable_bytes(launch.dynamic_shared_bytes),
                       readable_bytes(kernel.max_dynamic_shared())));
     }
+    if (kernel.entry.cluster_of(launch).volume() > kPortableClusterBlocks &&
+        !kernel.symbol.allows_large_clusters) {
+      throw sim::LaunchError(Cause::cluster,
+                             fmt::format("cannot launch {} in clusters of more than {} blocks "
+                                         "without cudaFuncAttributeNonPortableClusterSizeAllowed",
+                                         kernel.entry.kernel->name, kPortableClusterBlocks));
+    }
   } catch (const sim::LaunchError& error) {
     if (!runtime.unnoticed_error) runtime.unnoticed_error = error.what();
     throw Refusal{status_for(error.cause)};
@@ -59,12 +50,11 @@ void check_launch(Runtime& runtime, const Kernel& kernel, const trace::Launch& l
 }
 
 Status launch(const void* function, const Configuration& how, void* const* arguments,
-              bool cooperative, std::optional<int> priority = {}) {
+              bool cooperative, std::string_view packed = {}) {
   return call([&](Runtime& runtime) {
-    Work work = prepare_launch(runtime, function, how.grid, how.block, how.shared_bytes, arguments,
-                               cooperative);
-    if (priority) {
-      work.run = [run = work.run, own = clamped_priority(*priority)](sim::Stream& stream) {
+    Work work = prepare_launch(runtime, function, how, arguments, cooperative, packed);
+    if (const auto* priority = how.find(LaunchAttribute::Id::priority)) {
+      work.run = [run = work.run, own = clamped_priority(priority->front())](sim::Stream& stream) {
         const int usual = std::exchange(stream.priority, own);
         run(stream);
         stream.priority = usual;
@@ -80,22 +70,52 @@ Status returned(Status status) {
   return status;
 }
 
-int64_t most_threads(const Kernel& kernel) {
-  const ptx::LaunchBounds& bounds = kernel.entry.kernel->function->bounds;
-  auto threads = static_cast<int64_t>(
-      bounds.required_threads.value_or(bounds.max_threads.value_or(Dim3{1024})).volume());
-  while (threads > kWarpSize && kernel.entry.occupancy(threads, 0).blocks_per_sm == 0)
-    threads -= kWarpSize;
-  return threads;
+Status launch_extended(const Configuration& how, const void* function, void** arguments,
+                       std::string_view packed) {
+  using Id = LaunchAttribute::Id;
+  call([&](Runtime& runtime) {
+    for (const LaunchAttribute& attribute : std::span(how.attributes, how.attribute_count)) {
+      note_hint(runtime, attribute);
+      constexpr std::array kKnown{Id::ignore,   Id::access_window,  Id::cooperative,
+                                  Id::cluster,  Id::cluster_policy, Id::overlaps_previous,
+                                  Id::priority, Id::carve_out};
+      if (std::ranges::find(kKnown, attribute.id) == kKnown.end() && attribute.value[0] != 0) {
+        fail("cudaLaunchKernelEx: launch attribute {} is not supported",
+             static_cast<int>(attribute.id));
+      }
+    }
+  });
+  const auto* cooperative = how.find(Id::cooperative);
+  return returned(launch(function, how, arguments,
+                         cooperative != nullptr && cooperative->front() != 0, packed));
 }
 
 }  // namespace
 
-Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 block,
-                    size_t shared_bytes, void* const* arguments, bool cooperative,
-                    std::string_view packed) {
+const LaunchAttribute::Value* Configuration::find(LaunchAttribute::Id id) const {
+  const std::span all(attributes, attribute_count);
+  const auto found = std::ranges::find(all, id, &LaunchAttribute::id);
+  return found != all.end() ? &found->value : nullptr;
+}
+
+trace::Launch Configuration::launch_of(const Kernel& kernel) const {
+  std::optional<Dim3> cluster = kernel.symbol.cluster;
+  if (const auto* size = find(LaunchAttribute::Id::cluster))
+    cluster = std::bit_cast<Dim3>(std::array{(*size)[0], (*size)[1], (*size)[2]});
+  return {kernel.module,
+          kernel.symbol.name,
+          grid,
+          block,
+          shared_bytes,
+          {},
+          cluster.value_or(Dim3()),
+          cluster.has_value()};
+}
+
+Work prepare_launch(Runtime& runtime, const void* function, const Configuration& how,
+                    void* const* arguments, bool cooperative, std::string_view packed) {
   const Kernel kernel(runtime, function);
-  const trace::Launch launch{kernel.module, kernel.symbol.name, grid, block, shared_bytes};
+  const trace::Launch launch = how.launch_of(kernel);
   check_launch(runtime, kernel, launch, cooperative);
 
   const std::vector<ptx::Variable>& declared = kernel.entry.kernel->function->parameters;
@@ -169,90 +189,19 @@ WARPSIM_API Status cudaLaunchCooperativeKernel(const void* function, Dim3 grid, 
 }
 WARPSIM_ALIAS(cudaLaunchCooperativeKernel, _ptsz);
 
-WARPSIM_API Status cudaLaunchKernelExC(const ExtendedConfiguration* how, const void* function,
+WARPSIM_API Status cudaLaunchKernelExC(const Configuration* how, const void* function,
                                        void** arguments) {
-  using Id = LaunchAttribute::Id;
-  bool cooperative = false;
-  std::optional<int> priority;
-  for (const LaunchAttribute& attribute : std::span(how->attributes, how->attribute_count)) {
-    cooperative |= attribute.id == Id::cooperative && attribute.value[0] != 0;
-    if (attribute.id == Id::priority) priority = attribute.value[0];
-    call([&](Runtime& runtime) {
-      note_hint(runtime, attribute);
-      constexpr std::array kKnown{Id::ignore, Id::access_window, Id::cooperative, Id::priority,
-                                  Id::carve_out};
-      if (std::ranges::find(kKnown, attribute.id) == kKnown.end() && attribute.value[0] != 0) {
-        fail("cudaLaunchKernelEx: launch attribute {} is not supported",
-             static_cast<int>(attribute.id));
-      }
-    });
-  }
-  return returned(launch(function, *how, arguments, cooperative, priority));
+  return launch_extended(*how, function, arguments, {});
 }
 WARPSIM_ALIAS(cudaLaunchKernelExC, _ptsz);
 
-WARPSIM_API Status cudaFuncGetAttributes(FunctionAttributes* out, const void* function) {
-  return call([&](Runtime& runtime) {
-    const Kernel kernel(runtime, function);
-    const ptx::Kernel& code = *kernel.entry.kernel;
-    const int64_t threads = most_threads(kernel);
-    give(out,
-         FunctionAttributes{code.static_shared_bytes, 0, code.local_bytes,
-                            static_cast<int>(threads), kernel.entry.registers(threads),
-                            code.module->target, static_cast<int>(runtime.profile().architecture),
-                            0, static_cast<int>(kernel.max_dynamic_shared()), -1});
-  });
-}
-
-WARPSIM_API Status cudaFuncSetAttribute(const void* function, int attribute, int value) {
-  constexpr int kMaxDynamicShared = 8;
-  constexpr int kPreferredCarveOut = 9;
-  return call([&](Runtime& runtime) {
-    const Kernel kernel(runtime, function);
-    if (attribute == kPreferredCarveOut) return note_cache_preference(runtime);
-    if (attribute != kMaxDynamicShared)
-      fail("cudaFuncSetAttribute: attribute {} is not supported", attribute);
-    require(value >= 0 && value + static_cast<int64_t>(kernel.entry.kernel->static_shared_bytes) <=
-                              runtime.profile().shared.max_per_block);
-    kernel.symbol.max_dynamic_shared = value;
-  });
-}
-
-WARPSIM_API Status cudaFuncGetName(const char** name, const void* function) {
-  return call([&](Runtime& runtime) { give(name, Kernel(runtime, function).symbol.name.c_str()); });
-}
-
-WARPSIM_API Status cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
-                                                                 int threads, size_t shared_bytes) {
-  return call([&](Runtime& runtime) {
-    const Kernel kernel(runtime, function);
-    require(threads > 0);
-    runtime.session.observe_occupancy();
-    const bool fits = threads <= config::kMaxThreadsPerBlock &&
-                      std::cmp_less_equal(shared_bytes, kernel.max_dynamic_shared());
-    give(blocks, fits ? kernel.entry.occupancy(threads, shared_bytes).blocks_per_sm : 0);
-  });
-}
-WARPSIM_ALIAS(cudaOccupancyMaxActiveBlocksPerMultiprocessor, WithFlags);
-
-WARPSIM_API Status cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function,
-                                                             int blocks, int threads) {
-  return call([&](Runtime& runtime) {
-    const Kernel kernel(runtime, function);
-    // A card's answer leaves out the memory that each block reserves.
-    const auto fits = [&](int64_t shared_bytes) {
-      shared_bytes =
-          std::max<int64_t>(shared_bytes - runtime.profile().shared.reserved_per_block, 0);
-      return kernel.entry.occupancy(threads, shared_bytes).blocks_per_sm >= blocks;
-    };
-    require(blocks > 0 && threads > 0 && threads <= config::kMaxThreadsPerBlock && fits(0));
-    runtime.session.observe_occupancy();
-    int64_t most = 0;
-    for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
-      if (most + step <= kernel.max_dynamic_shared() && fits(most + step)) most += step;
-    }
-    give(bytes, most);
-  });
+/// The driver's configuration has only 32 bits for its shared memory.
+WARPSIM_API Status cuLaunchKernelEx(const Configuration* given, const void* function,
+                                    void** arguments, void** extra) {
+  Configuration how = *given;
+  how.shared_bytes &= UINT32_MAX;
+  return forward(
+      [&] { return launch_extended(how, function, arguments, packed_arguments(extra)); });
 }
 
 }  // namespace warpsim::cuda

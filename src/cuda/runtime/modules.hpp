@@ -21,6 +21,8 @@ struct Symbol {
   Module* module = nullptr;
   std::string name;
   std::optional<int64_t> max_dynamic_shared;  ///< Set if a kernel has opted in to more than 48 KiB.
+  bool allows_large_clusters = false;
+  std::optional<Dim3> cluster;  ///< For launches that name none.
 };
 
 /// Symbols by the host address that stands for them. Registration comes before main, and must not
@@ -50,10 +52,25 @@ struct KernelCall {
 /// The arguments in a launch's `extra` list, which has keys and values in turn and ends with null.
 std::string_view packed_arguments(void** extra);
 
+/// cudaLaunchConfig_t. What `<<<...>>>` says has no attributes.
+struct Configuration {
+  Dim3 grid, block;
+  size_t shared_bytes = 0;
+  void* stream = nullptr;
+  const LaunchAttribute* attributes = nullptr;
+  unsigned attribute_count = 0;
+
+  /// Null if it has none.
+  const LaunchAttribute::Value* find(LaunchAttribute::Id id) const;
+  trace::Launch launch_of(const Kernel& kernel) const;
+};
+
+/// Clusters may be larger only if the program says so.
+constexpr uint32_t kPortableClusterBlocks = 8;
+
 /// Checks a launch and copies its arguments, from an array of pointers to them or else from
 /// `packed`.
-Work prepare_launch(Runtime& runtime, const void* function, Dim3 grid, Dim3 block,
-                    size_t shared_bytes, void* const* arguments, bool cooperative = false,
-                    std::string_view packed = {});
+Work prepare_launch(Runtime& runtime, const void* function, const Configuration& how,
+                    void* const* arguments, bool cooperative = false, std::string_view packed = {});
 
 }  // namespace warpsim::cuda

@@ -25,6 +25,9 @@ struct LaunchAttribute {
     access_window = 1,
     cooperative = 2,
     synchronisation_policy = 3,
+    cluster = 4,
+    cluster_policy = 5,
+    overlaps_previous = 6,
     priority = 8,
     carve_out = 14,
   };

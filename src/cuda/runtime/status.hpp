@@ -25,6 +25,7 @@ enum class Status : int {
   not_registered = 713,
   cooperative_launch_too_large = 720,
   capture_unsupported = 900,
+  invalid_cluster_size = 912,
 };
 
 /// Thrown inside an API call to make it return an error to the program.

@@ -3,6 +3,7 @@
 #include "exec/ops/access.hpp"
 
 #include "base/error.hpp"
+#include "exec/ops/edges.hpp"
 
 namespace warpsim::exec {
 namespace {
@@ -11,10 +12,15 @@ constexpr uint64_t kMaxWindowBytes = uint64_t{1} << 30;
 constexpr uint64_t kSharedPadding = 1024;
 
 /// The window of a space other than global memory. Local memory's is lane 0's.
-Window private_window(const Warp& warp, Space space) {
+Window private_window(const Warp& warp, const Located& at) {
   LaunchState& launch = *warp.launch;
+  const Space space = at.space;
   if (space == Space::shared) {
-    return {0, static_cast<uint32_t>(launch.shared_bytes), warp.block->shared.data()->bytes.data()};
+    const auto bytes = static_cast<uint32_t>(launch.shared_bytes);
+    const uint64_t tag = at.address >> trace::kRankShift;
+    if (tag == 0 || tag > warp.block->cluster->blocks.size()) [[likely]]
+      return {0, bytes, warp.block->shared_memory()};
+    return {tag << trace::kRankShift, bytes, warp.block->cluster->blocks[tag - 1].shared_memory()};
   }
   if (space == Space::param) {
     return {0, static_cast<uint32_t>(launch.parameters.size()),
@@ -193,7 +199,7 @@ void locate(const Op& op, Warp& warp) {
   if (is_global(first.space) && first.address - history.window.begin >= history.window.size) {
     history.window = global_window(launch, first.address);
   }
-  const Window window = is_global(first.space) ? history.window : private_window(warp, first.space);
+  const Window window = is_global(first.space) ? history.window : private_window(warp, first);
   const uint64_t inside = first.address - window.begin;
   if (inside >= window.size || inside + history.lowest > inside ||
       inside + history.highest + site.bytes > window.size || (inside & (site.bytes - 1)) != 0) {
@@ -216,33 +222,16 @@ void locate(const Op& op, Warp& warp) {
 
 /// The argument has bit 0 set for an access that polls, and bit 1 for one that signals.
 void note_edges(const Op& op, Warp& warp) {
-  Signals* signals = warp.launch->signals;
   const Access& access = warp.launch->access;
-  if (signals == nullptr || (access.space != Space::global && access.space != Space::shared))
+  if (warp.launch->signals == nullptr ||
+      (access.space != Space::global && access.space != Space::shared))
     return;
-  const bool is_shared = access.space == Space::shared;
-  SignalTable& table = is_shared ? warp.block->signals : signals->global;
-
-  std::array<trace::Wait, kWarpSize> waits;
-  size_t wait_count = 0;
-  for (const int lane : SetBits((op.argument & 1) != 0 ? warp.active : 0)) {
-    const auto word = table.find(access.pointer(lane));
-    if (word == table.end() || (wait_count > 0 && waits[wait_count - 1].key == word->second.key)) {
-      continue;
-    }
-    waits[wait_count++] = word->second;
-  }
-  std::array<trace::Word, kWarpSize> keys;
-  size_t key_count = 0;
-  for (const int lane : SetBits((op.argument & 2) != 0 ? warp.active & access.changed : 0)) {
-    const auto [word, is_new] = table.try_emplace(access.pointer(lane));
-    if (is_new) word->second = {signals->next_key++ | (is_shared ? trace::kSharedKey : 0), 0};
-    if (key_count > 0 && keys[key_count - 1] == word->second.key) continue;
-    ++word->second.count;
-    keys[key_count++] = word->second.key;
-  }
-  if (wait_count + key_count > 0)
-    warp.trace.edges({waits.data(), wait_count}, {keys.data(), key_count});
+  Edges edges(warp, access.space);
+  for (const int lane : SetBits((op.argument & 1) != 0 ? warp.active : 0))
+    edges.wait(access.pointer(lane));
+  for (const int lane : SetBits((op.argument & 2) != 0 ? warp.active & access.changed : 0))
+    edges.signal(access.pointer(lane));
+  if (!edges.empty()) edges.write();
 }
 
 }  // namespace
@@ -262,12 +251,16 @@ std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t ad
   if (at.address % site.bytes != 0) throw Error(problem("is misaligned"));
 
   if (!is_global(at.space)) {
-    const Window window = private_window(warp, at.space);
-    if (at.address < window.size && bytes <= window.size - at.address) {
-      return window.data + at.address + (is_per_lane(at.space) ? size_t{window.size} * lane : 0);
+    const Window window = private_window(warp, at);
+    if (const uint64_t inside = at.address - window.begin;
+        inside < window.size && bytes <= window.size - inside) {
+      return window.data + inside + (is_per_lane(at.space) ? size_t{window.size} * lane : 0);
     }
-    const std::string text =
-        problem(fmt::format("is outside the {} bytes that there are", window.size));
+    const size_t blocks = warp.block->cluster->blocks.size();
+    const std::string text = problem(fmt::format(
+        "is outside the {} bytes that there are{}", window.size,
+        at.space == Space::shared && blocks > 1 ? fmt::format(" in each of {} blocks", blocks)
+                                                : ""));
     // Shared memory is handed out in larger pieces than a kernel asks for.
     if (site.writes || at.space != Space::shared || bytes != site.bytes ||
         at.address >= round_up(window.size, kSharedPadding)) {
@@ -302,6 +295,14 @@ AddressOperand decode_address(Decoder& d, size_t index) {
                            ? width_of(d.register_type(operand)) == Width::wide
                            : operand.kind == ptx::Operand::Kind::variable || offset >> 31 != 0;
   return {d.source(operand, is_wide ? Type::u64 : Type::u32), offset, is_wide};
+}
+
+LaneAddress::LaneAddress(Decoder& d, size_t index, Space space, uint32_t alignment, bool writes)
+    : operand_(decode_address(d, index)), site_{&d.instruction(), space, 0, alignment, writes} {}
+
+uint64_t LaneAddress::of(const Warp& warp, int lane) const {
+  if (operand_.is_wide) return Lanes<uint64_t>(warp, operand_.slot)[lane] + operand_.offset;
+  return static_cast<uint32_t>(Lanes<uint32_t>(warp, operand_.slot)[lane] + operand_.offset);
 }
 
 void emit_locate(Decoder& d, size_t index, Space space, uint32_t bytes, bool writes) {

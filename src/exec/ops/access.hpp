@@ -32,4 +32,21 @@ Located resolve_generic(Space space, uint64_t address);
 std::byte* locate_lane(Warp& warp, int lane, const AccessSite& site, uint64_t address,
                        uint64_t bytes);
 
+/// An address operand that is followed lane by lane, and leaves nothing in the trace.
+class LaneAddress {
+ public:
+  LaneAddress() = default;
+  LaneAddress(Decoder& d, size_t index, Space space, uint32_t alignment, bool writes);
+
+  uint64_t of(const Warp& warp, int lane) const;
+  const AccessSite& site() const { return site_; }
+  std::byte* locate(Warp& warp, int lane, uint64_t bytes) const {
+    return locate_lane(warp, lane, site_, of(warp, lane), bytes);
+  }
+
+ private:
+  AddressOperand operand_{};
+  AccessSite site_{};
+};
+
 }  // namespace warpsim::exec

@@ -132,6 +132,21 @@ void decode_reduction(Decoder& d) {
          {d.source(0, Type::b32), members(d)});
 }
 
+void elect(const Op& op, Warp& warp) {
+  const Lanes<uint32_t> groups(warp, op.sources[0]);
+  const auto leader = [&](int lane) { return std::countr_zero(groups[lane] & warp.active); };
+  write_lanes(warp, op.sources[1], [&](int lane) { return leader(lane) == lane; });
+  write_lanes(warp, op.result, leader);
+}
+
+void decode_election(Decoder& d) {
+  d.expect_operands(2, 1);
+  d.emit(elect, d.result(0, Type::u32), {d.source(0, Type::b32), d.result(1, Type::pred)});
+}
+
+/// In place of a barrier's result.
+enum BarrierFlags : uint8_t { kOnlyArrives = 1, kSpansCluster = 2 };
+
 /// Notes which barrier the warp has come to. The warp's runner then makes it wait.
 void reach_barrier(const Op& op, Warp& warp) {
   trace::Barrier barrier{};
@@ -148,7 +163,8 @@ void reach_barrier(const Op& op, Warp& warp) {
     barrier = {id, threads / kWarpSize, warp.at_barrier.empty() ? 1U : 0U, 0};
     if (barrier.arrives != 0) {
       warp.barrier = barrier;
-      warp.barrier_blocks = op.result == 0;
+      warp.barrier_blocks = (op.result & kOnlyArrives) == 0;
+      warp.barrier_spans_cluster = (op.result & kSpansCluster) != 0;
       warp.barrier_votes = warp.barrier_voters = 0;
     }
     warp.barrier_votes += std::popcount(warp.active & warp.predicate(op.sources[2]));
@@ -174,11 +190,17 @@ void decode_barrier(Decoder& d) {
   const Sources sources{d.source(0, Type::u32),
                         operands > (votes ? 2 : 1) ? d.source(1, Type::u32) : d.constant(0),
                         votes ? d.source(operands - 1, Type::pred) : d.constant(0)};
-  d.emit(reach_barrier, d.has("arrive") ? 1 : 0, sources, d.position());
+  d.emit(reach_barrier, d.has("arrive") ? kOnlyArrives : 0, sources, d.position());
   if (!votes) return;
   d.pause_here();
   const uint32_t mode = d.choice({"popc", "and", "or"});
   d.emit(read_barrier_votes, d.result(0, mode == 0 ? Type::u32 : Type::pred), {}, mode);
+}
+
+void decode_cluster_barrier(Decoder& d) {
+  const Slot zero = d.constant(0);
+  d.emit(reach_barrier, kSpansCluster | (d.choice({"wait", "arrive"}) == 1 ? kOnlyArrives : 0),
+         {zero, zero, zero}, d.position());
 }
 
 void note_sleep(const Op& op, Warp& warp) {
@@ -195,7 +217,9 @@ void decode_collective(Decoder& d) {
     case Opcode::match: return decode_match(d);
     case Opcode::redux: return decode_reduction(d);
     case Opcode::activemask: return d.emit(vectorised<read_active_mask>(), d.result(0, Type::b32));
+    case Opcode::elect: return decode_election(d);
     case Opcode::bar: return decode_barrier(d);
+    case Opcode::cluster_barrier: return decode_cluster_barrier(d);
     default: return d.emit(note_sleep, 0, d.sources(Type::u32));
   }
 }

@@ -159,12 +159,13 @@ void round_away(Decoder& d) {
   constexpr uint32_t kInfinity = 0x7F800000;
   const auto round = [](uint32_t a, uint32_t most) {
     const uint32_t magnitude = a << 1 >> 1;
-    return (magnitude > kInfinity ? a : (a ^ magnitude) | std::min(magnitude + 0x1000, most)) &
-           ~0U << 13;
+    // Saturation takes one step down from anything that is not finite, even from a NaN.
+    const uint32_t kept = (magnitude > kInfinity ? magnitude : magnitude + 0x1000) & ~0U << 13;
+    return (a ^ magnitude) | (kept > most ? kept - 0x2000 : kept);
   };
   if (d.type() != Type::tf32) d.refuse();
   d.emit(lanewise(round), d.result(0, Type::b32),
-         {d.source(0, Type::f32), d.constant(kInfinity - (d.has("satfinite") ? 1 : 0))});
+         {d.source(0, Type::f32), d.constant(d.has("satfinite") ? kInfinity - 1 : UINT32_MAX)});
 }
 
 void convert_to_small_float(Decoder& d, Type to) {

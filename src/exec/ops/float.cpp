@@ -2,16 +2,10 @@
 // bounds.
 
 #include "exec/ops/float_steps.hpp"
+#include "exec/tensor_map.hpp"
 
 namespace warpsim::exec {
 namespace {
-
-/// A NaN loses to a number, and -0 is less than +0.
-template <typename T, bool kLarger>
-T extreme(T a, T b) {
-  const bool a_is_less = a < b || (a == b && has_sign(a));
-  return canonical(std::isnan(b) || (!std::isnan(a) && a_is_less != kLarger) ? a : b);
-}
 
 /// a * b + c for narrow formats, whose product is exact. An inexact sum is made odd, so that
 /// rounding it again gives what a single rounding would.
@@ -135,6 +129,18 @@ void emit_arithmetic(Decoder& d, Slot result, int part) {
   d.emit(arithmetic<T>(d), result, sources);
 }
 
+/// fma.oob gives zero if a factor is what a tensor copy puts outside its tensor.
+Slot zero_if_outside(Decoder& d, Slot result, int part) {
+  return d.compute(
+      [](uint32_t value, uint32_t a, uint32_t b, uint32_t shift) {
+        const auto is_fill = [&](uint32_t x) {
+          return (x >> (shift & 16) & 0x7FFF) == kOutsideNan;
+        };
+        return is_fill(a) || is_fill(b) ? 0 : value;
+      },
+      {result, d.source(0, Type::b32), d.source(1, Type::b32), d.constant(16ULL * part)});
+}
+
 template <typename T>
 void decode_class_test(Decoder& d) {
   // One bit for each of NaN, infinite, subnormal, and normal or zero.
@@ -160,10 +166,11 @@ void decode_float(Decoder& d) {
       const Slot value = d.temporary(Width::wide);
       emit_arithmetic<double>(d, value, part);
       parts[part] = narrow_float(d, value, ptx::element_of(type));
+      if (d.has("oob")) parts[part] = zero_if_outside(d, parts[part], part);
     }
     return write_parts(d, type, parts);
   }
-  if (type != Type::f32 && type != Type::f64) d.refuse();
+  if ((type != Type::f32 && type != Type::f64) || d.has("oob")) d.refuse();
   if (instruction.opcode == Opcode::testp) {
     return type == Type::f32 ? decode_class_test<float>(d) : decode_class_test<double>(d);
   }

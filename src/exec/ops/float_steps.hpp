@@ -25,6 +25,13 @@ T flushed(T value) {
   return std::abs(value) < std::numeric_limits<T>::min() ? std::copysign(T{0}, value) : value;
 }
 
+/// A NaN loses to a number, and -0 is less than +0.
+template <typename T, bool kLarger>
+T extreme(T a, T b) {
+  const bool a_is_less = a < b || (a == b && has_sign(a));
+  return canonical(std::isnan(b) || (!std::isnan(a) && a_is_less != kLarger) ? a : b);
+}
+
 /// The host's rounding mode for the instruction's modifier.
 int rounding_of(const ptx::Instruction& instruction);
 

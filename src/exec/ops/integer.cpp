@@ -188,13 +188,41 @@ void decode_either_sign(Decoder& d) {
   }
 }
 
+/// add, min and max on pairs of 16-bit numbers, and min and max with .relu.
+template <int kBits>
+void decode_packed(Decoder& d) {
+  const Opcode opcode = d.instruction().opcode;
+  const bool is_signed = d.type() == Type::s16x2 || d.type() == Type::s32;
+  if ((opcode != Opcode::add && opcode != Opcode::min && opcode != Opcode::max) ||
+      (d.has("relu") && !is_signed) || d.instruction().has_any({"sat", "cc"})) {
+    d.refuse();
+  }
+  enum Mode : uint8_t { kSigned = 1, kAdds = 2, kLarger = 4, kClamps = 8 };
+  const auto each_part = [](uint32_t a, uint32_t b, uint32_t mode) {
+    uint32_t packed = 0;
+    for (int i = 0; i < 32 / kBits; ++i) {
+      const auto x = static_cast<int32_t>(element(a, i, kBits, (mode & kSigned) != 0));
+      const auto y = static_cast<int32_t>(element(b, i, kBits, (mode & kSigned) != 0));
+      const int32_t extreme = (mode & kLarger) != 0 ? std::max(x, y) : std::min(x, y);
+      const uint32_t part = (mode & kAdds) != 0     ? static_cast<uint32_t>(x) + y
+                            : (mode & kClamps) != 0 ? std::max(extreme, 0)
+                                                    : extreme;
+      packed |= (part & low_bits(kBits)) << kBits * i;
+    }
+    return packed;
+  };
+  Sources sources = d.sources(Type::b32);
+  sources[2] = d.constant((is_signed ? kSigned : 0) | (opcode == Opcode::add ? kAdds : 0) |
+                          (opcode == Opcode::max ? kLarger : 0) | (d.has("relu") ? kClamps : 0));
+  d.emit(lanewise(each_part), d.result(0, Type::b32), sources);
+}
+
 }  // namespace
 
 void decode_integer(Decoder& d) {
-  if (d.type() != ptx::element_of(d.type()) ||
-      d.instruction().has_any({"relu", "ftz", "rn", "rz", "rm", "rp", "approx", "full", "NaN"})) {
-    d.refuse();
-  }
+  if (d.instruction().has_any({"ftz", "rn", "rz", "rm", "rp", "approx", "full", "NaN"})) d.refuse();
+  if (d.type() == Type::s16x2 || d.type() == Type::u16x2) return decode_packed<16>(d);
+  if (d.has("relu")) return decode_packed<32>(d);
   const Opcode opcode = d.instruction().opcode;
   if (opcode <= Opcode::subc) return decode_sum(d);
   if (opcode <= Opcode::mad24 && opcode != Opcode::fma) return decode_product(d);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "exec/ops/access.hpp"
+#include "exec/ops/memory_barrier.hpp"
 
 namespace warpsim::exec {
 namespace {
@@ -95,7 +96,7 @@ void load_vector(const Op& op, Warp& warp) {
 template <typename T>
 Handler transfer_handler(const Decoder& d) {
   using Bits = std::make_unsigned_t<T>;
-  const bool stores = d.instruction().opcode == Opcode::st;
+  const bool stores = d.instruction().writes_memory();
   switch (d.instruction().vector_size()) {
     case 1: return stores ? vectorised<store<Bits, 1>>() : vectorised<load<T>>();
     case 2: return stores ? vectorised<store<Bits, 2>>() : vectorised<load_vector<T, 2>>();
@@ -132,10 +133,11 @@ void decode_parameter_load(Decoder& d) {
 
 void decode_transfer(Decoder& d) {
   const ptx::Instruction& instruction = d.instruction();
-  const bool stores = instruction.opcode == Opcode::st;
+  const bool stores = instruction.writes_memory();
+  const bool completes = instruction.opcode == Opcode::st_async;
   const size_t count = instruction.vector_size();
-  const size_t hints = d.has("L2::cache_hint") ? 1 : 0;
-  d.expect_operands(stores ? 0 : count, 1 + hints + (stores ? count : 0));
+  const size_t extras = d.has("L2::cache_hint") || completes ? 1 : 0;
+  d.expect_operands(stores ? 0 : count, 1 + extras + (stores ? count : 0));
   const Handler handler = transfer_handler(d);
   if (instruction.space == Space::param && instruction.src[0].is_literal() && !stores) {
     return decode_parameter_load(d);
@@ -146,7 +148,7 @@ void decode_transfer(Decoder& d) {
   for (size_t i = 0; i < count; ++i)
     registers[i] = stores ? d.source(1 + i, d.type()) : d.result(i, d.type());
   d.emit(handler, 0, registers);
-  emit_edges(d);
+  completes ? emit_completion(d) : emit_edges(d);
 }
 
 /// A prefetch never faults, so it is only recorded.

@@ -94,35 +94,40 @@ void decode_tile_transfer(Decoder& d) {
 /// Lanes beyond the argument's count give no address.
 void keep_row_lanes(const Op& op, Warp& warp) { warp.active &= low_bits(op.argument); }
 
-/// Reads the 8 x 8 matrix whose rows are at the addresses of the eight lanes from the argument on.
-void load_rows(const Op& op, Warp& warp) {
+/// Moves the 8 x 8 matrix whose rows are at the addresses of the eight lanes from the argument on.
+template <bool kStores>
+void move_rows(const Op& op, Warp& warp) {
   if ((warp.active >> op.argument & 0xFF) != 0xFF) return;
   for (size_t row = 0; row < 8; ++row) {
-    std::memcpy(warp.at<uint32_t>(op.result) + 4 * row,
-                warp.launch->access.pointer(static_cast<int>(op.argument + row)), 16);
+    uint32_t* lanes = warp.at<uint32_t>(op.result) + 4 * row;
+    std::byte* memory = warp.launch->access.pointer(static_cast<int>(op.argument + row));
+    kStores ? std::memcpy(memory, lanes, 16) : std::memcpy(lanes, memory, 16);
   }
+  warp.side_effects += kStores ? 1 : 0;
 }
 
 void transpose(const Op& op, Warp& warp) {
-  if (warp.active == 0) return;
-  std::array<uint16_t, 64> from, to;
-  std::memcpy(from.data(), warp.at<std::byte>(op.sources[0]), sizeof from);
-  for (size_t i = 0; i < to.size(); ++i) to[i] = from[i % 8 * 8 + i / 8];
-  std::memcpy(warp.at<std::byte>(op.result), to.data(), sizeof to);
+  if (warp.active != 0)
+    transpose_halves(warp.at<std::byte>(op.result), warp.at<std::byte>(op.sources[0]));
 }
 
 void restore_lanes(const Op& /*op*/, Warp& warp) { warp.active = warp.current.lanes; }
 
-void decode_row_load(Decoder& d) {
+void decode_row_transfer(Decoder& d) {
   const uint32_t matrices = 1U << d.choice({"x1", "x2", "x4"});
-  d.expect_operands(matrices, 1);
+  const bool stores = d.instruction().opcode == Opcode::stmatrix;
+  d.expect_operands(stores ? 0 : matrices, 1 + (stores ? matrices : 0));
   if (d.type() != Type::b16) d.refuse();
   d.emit(keep_row_lanes, 0, {}, 8 * matrices);
-  emit_locate(d, 0, d.instruction().space, 16, false);
+  emit_locate(d, 0, d.instruction().space, 16, stores);
   for (uint32_t i = 0; i < matrices; ++i) {
-    const Slot result = d.result(i, Type::b32);
-    d.emit(load_rows, result, {}, 8 * i);
-    if (d.has("trans")) d.emit(vectorised<transpose>(), result, {result});
+    Slot rows = stores ? d.source(1 + i, Type::b32) : d.result(i, Type::b32);
+    if (stores && d.has("trans")) {
+      const Slot columns = std::exchange(rows, d.temporary(Width::word));
+      d.emit(vectorised<transpose>(), rows, {columns});
+    }
+    d.emit(stores ? move_rows<true> : move_rows<false>, rows, {}, 8 * i);
+    if (!stores && d.has("trans")) d.emit(vectorised<transpose>(), rows, {rows});
   }
   d.emit(restore_lanes);
 }
@@ -151,16 +156,23 @@ FragmentSlots FragmentSlots::read(Decoder& d, const ptx::Fragment& fragment, siz
   return bound;
 }
 
-FragmentSlots FragmentSlots::written(Decoder& d, const ptx::Fragment& fragment) {
+FragmentSlots FragmentSlots::written(Decoder& d, const ptx::Fragment& fragment, size_t first) {
   FragmentSlots bound(fragment);
   for (int i = 0; i < fragment.registers; ++i)
-    bound.slots.push_back(d.result(i, register_type(fragment)));
+    bound.slots.push_back(d.result(first + i, register_type(fragment)));
+  return bound;
+}
+
+FragmentSlots FragmentSlots::temporary(Decoder& d, const ptx::Fragment& fragment) {
+  FragmentSlots bound(fragment);
+  for (int i = 0; i < fragment.registers; ++i) bound.slots.push_back(d.temporary(Width::word));
   return bound;
 }
 
 void decode_matrix(Decoder& d) {
   const Opcode opcode = d.instruction().opcode;
-  if (opcode == Opcode::ldmatrix) return decode_row_load(d);
+  if (opcode == Opcode::ldmatrix || opcode == Opcode::stmatrix) return decode_row_transfer(d);
+  if (opcode == Opcode::wgmma) return decode_warpgroup(d);
   if (opcode == Opcode::movmatrix) {
     return d.emit(vectorised<transpose>(), d.result(0, Type::b32), {d.source(0, Type::b32)});
   }

@@ -18,6 +18,13 @@ uint64_t special_value(const Warp& warp, uint32_t axis, int lane) {
   switch (kSpecial) {
     case Special::tid: return warp.launch->thread_ids[warp.index][axis][lane];
     case Special::ctaid: return warp.block->position[static_cast<int>(axis)];
+    case Special::clusterid:
+      return warp.block->position[static_cast<int>(axis)] /
+             warp.launch->shape.cluster[static_cast<int>(axis)];
+    case Special::cluster_ctaid:
+      return warp.block->position[static_cast<int>(axis)] %
+             warp.launch->shape.cluster[static_cast<int>(axis)];
+    case Special::cluster_ctarank: return warp.block->rank;
     case Special::laneid: return lane;
     case Special::warpid: return warp.index;
     // Execution does not know where timing puts a block. This is where its first wave goes.
@@ -109,12 +116,48 @@ void decode_address_conversion(Decoder& d) {
           d.constant(offset + (d.has("to") ? -base : base), Width::wide)});
 }
 
+/// These work alike on shared and on generic addresses, whose low words are the same.
+void decode_rank_operation(Decoder& d) {
+  const Slot own = d.source(
+      {ptx::Operand::Kind::special, false, static_cast<uint32_t>(Special::cluster_ctarank)},
+      Type::u32);
+  d.with_bits(d.type(), [&]<typename T>(T) {
+    if (d.instruction().opcode == Opcode::getctarank) {
+      return d.emit(lanewise([](T address, uint32_t self) -> uint32_t {
+                      return trace::rank_of(static_cast<uint32_t>(address), self);
+                    }),
+                    d.result(0, Type::u32), {d.source(0, d.type()), own});
+    }
+    d.emit(lanewise([](T address, uint32_t rank, uint32_t self) -> T {
+             const uint32_t tag = rank == self ? 0 : std::min(rank, 254U) + 1;
+             return (address & ~(T{0xFF} << trace::kRankShift)) | tag << trace::kRankShift;
+           }),
+           d.result(0, d.type()), {d.source(0, d.type()), d.source(1, Type::u32), own});
+  });
+}
+
+void decode_space_test(Decoder& d) {
+  const ptx::Instruction& test = d.instruction();
+  if (test.space == Space::constant) d.refuse();
+  const bool only_own_block = test.space == Space::shared && !test.names_cluster_memory;
+  d.emit(lanewise([](uint64_t address, uint32_t space, bool only_own) {
+           return space_of(address) == static_cast<Space>(space) &&
+                  !(only_own && static_cast<uint32_t>(address) >> trace::kRankShift != 0);
+         }),
+         d.result(0, Type::pred),
+         {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(test.space)),
+          d.constant(only_own_block, Width::predicate)});
+}
+
 }  // namespace
 
 Handler special_register_handler(Special special, Width width) {
   switch (special) {
     case Special::tid: return special_reader<Special::tid>(width);
     case Special::ctaid: return special_reader<Special::ctaid>(width);
+    case Special::clusterid: return special_reader<Special::clusterid>(width);
+    case Special::cluster_ctaid: return special_reader<Special::cluster_ctaid>(width);
+    case Special::cluster_ctarank: return special_reader<Special::cluster_ctarank>(width);
     case Special::laneid: return special_reader<Special::laneid>(width);
     case Special::warpid: return special_reader<Special::warpid>(width);
     case Special::smid: return special_reader<Special::smid>(width);
@@ -137,17 +180,13 @@ void decode_move(Decoder& d) {
   switch (d.instruction().opcode) {
     case Opcode::mov: return decode_plain_move(d);
     case Opcode::cvta: return decode_address_conversion(d);
-    case Opcode::isspacep:
-      if (d.instruction().space == Space::constant) d.refuse();
-      return d.emit(
-          lanewise([](uint64_t address, uint32_t space) {
-            return space_of(address) == static_cast<Space>(space);
-          }),
-          d.result(0, Type::pred),
-          {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(d.instruction().space))});
+    case Opcode::isspacep: return decode_space_test(d);
+    case Opcode::mapa:
+    case Opcode::getctarank: return decode_rank_operation(d);
     case Opcode::createpolicy:
       return d.copy(d.result(0, Type::b64), d.constant(0, Width::wide), Width::wide);
-    default: return;  // Hints to the cache and to profilers change no value.
+    // Hints change no value, and a kernel starts only when the one that it depends on has ended.
+    default: return;
   }
 }
 

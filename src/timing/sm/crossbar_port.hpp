@@ -20,6 +20,8 @@ class CrossbarPort {
 
   /// That of a ContextSwitch's.
   static constexpr uint32_t kContext = 1U << 30;
+  /// The highest bit in those of the BulkCopier's.
+  static constexpr uint32_t kBulk = 1U << 29;
 
   CrossbarPort(Component& owner, const Layout& layout, const PageTable& pages, uint32_t partition)
       : owner_(owner),
@@ -50,6 +52,7 @@ class CrossbarPort {
     return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;
   }
   bool is_idle() const { return outstanding_ == 0; }
+  Cycle free_at() const { return to_cycle(requests_.free_at()); }
   int64_t take_tlb_misses() { return std::exchange(tlb_.misses, 0); }
 
   void request(uint32_t slice, Message message, Cycle now) {
@@ -80,6 +83,10 @@ class CrossbarPort {
     if (answer.kind != Message::Kind::data) return answer.arrives;
     const Tick duration = std::popcount(answer.sectors) * reply_sector_time_;
     return to_cycle(replies_.reserve(to_ticks(answer.arrives), duration) + duration - 1);
+  }
+
+  void receive_multicast(const Message& data) {
+    replies_.reserve(to_ticks(data.arrives), data.value / kSectorBytes * reply_sector_time_);
   }
 
  private:

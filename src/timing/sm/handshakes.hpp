@@ -18,21 +18,30 @@ class Handshakes {
 
   /// Copies an edges item, and returns a name for it that is never 0. `distance` is what
   /// reaching its memory takes beyond the way to the L2.
-  uint32_t add(trace::Item edges, Ticket ticket, Cycle distance);
+  uint32_t add(const Warp& warp, trace::Item edges, Ticket ticket, Cycle distance);
   /// The access has passed the load/store unit.
   void begin(uint32_t id, Cycle now);
-  void wake(uint32_t id, Cycle now);
+  /// Takes a wake, or another SM's wait or signal.
+  void receive(const Message& message);
   void forget_shared_signals() { shared_.clear(); }
+
+  /// A wait or signal, addressed to where its key is counted: this SM, a peer or the signal board.
+  Message address(const Warp& warp, trace::Word key, Message::Kind kind) const;
+  void signal(const Message& addressed, Cycle now);
 
  private:
   struct Handshake {
-    std::vector<trace::Wait> waits;
-    std::vector<trace::Word> signals;
-    Ticket ticket;
+    std::vector<Message> messages;  ///< The waits, and then the signals.
+    size_t waits;
     size_t unfinished;
-    uint64_t key_base;
+    Ticket ticket;
     Cycle distance;
   };
+
+  void send(const Message& addressed, Cycle now);
+  void count_signal(uint64_t key, Cycle now);
+  void answer(const Message& wait, Cycle now);
+  void wake(uint32_t id, Cycle now);
 
   Sm& sm_;
   Pool<Handshake> open_;

@@ -50,10 +50,13 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
     const WarpAccess access(*kernel.running->plan.program, op, item);
     const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
     is_in_sm ? describe_shared(entry, access, op) : describe_global(entry, access, op);
+    if (item.space() == ptx::Space::shared && kernel.running->cluster_size > 1) [[unlikely]]
+      describe_peers(entry, warp, access);
     if (const trace::Item edges = warp.cursor.edges(op)) {
       const bool is_remote =
-          entry.lines > 0 && sm_.port.is_remote(lines_[end_line_ - 1].line, false);
-      entry.handshake = handshakes.add(edges, entry.ticket, is_remote ? sm_.layout.nvlink : 0);
+          !is_in_sm && entry.lines > 0 && sm_.port.is_remote(lines_[end_line_ - 1].line, false);
+      entry.handshake =
+          handshakes.add(warp, edges, entry.ticket, is_remote ? sm_.layout.nvlink : 0);
     }
   } else if (op.flags.is_spill) {
     const auto words = spill_item(op, warp.cursor.lanes());
@@ -81,12 +84,23 @@ void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access, cons
   entry.extra_latency = cost.conflicts + (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
 }
 
+void LoadStoreUnit::make_room_for_lines() {
+  if (end_line_ + kMaxLinesPerAccess <= lines_.size()) return;
+  std::copy(lines_.data() + first_line_, lines_.data() + end_line_, lines_.data());
+  end_line_ -= std::exchange(first_line_, 0);
+  lines_.resize(std::max(lines_.size(), 2 * end_line_ + kMaxLinesPerAccess));
+}
+
+[[gnu::noinline]] void LoadStoreUnit::describe_peers(Entry& entry, const Warp& warp,
+                                                     const WarpAccess& access) {
+  make_room_for_lines();
+  LineAccess* const first = &lines_[end_line_];
+  entry.lines = sm_.async->cluster.split(warp, access, first) - first;
+  end_line_ += entry.lines;
+}
+
 void LoadStoreUnit::describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op) {
-  if (end_line_ + kMaxLinesPerAccess > lines_.size()) {
-    std::copy(lines_.data() + first_line_, lines_.data() + end_line_, lines_.data());
-    end_line_ -= std::exchange(first_line_, 0);
-    lines_.resize(std::max(lines_.size(), 2 * end_line_ + kMaxLinesPerAccess));
-  }
+  make_room_for_lines();
   const bool is_local = access.item.space() == ptx::Space::local;
   LineAccess* const first = &lines_[end_line_];
   const auto [end, bank_passes] = is_local
@@ -136,7 +150,8 @@ bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {
                                                         : Kind::read;
   for (; entry.lines > 0; --entry.lines, ++first_line_) {
     const LineAccess& line = lines_[first_line_];
-    if (!(kind == Kind::read
+    if (!(!entry.uses_l1 ? sm_.async->cluster.request(line, kind == Kind::read, entry.ticket, now)
+          : kind == Kind::read
               ? l1.load(line, entry.keeps, entry.ticket, now)
               : l1.write(line, kind, entry.keeps, entry.float_bytes, entry.ticket, now))) {
       return false;

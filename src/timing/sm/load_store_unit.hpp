@@ -28,7 +28,8 @@ class LoadStoreUnit {
     if (next_event_ == kNever && !queue_.empty())
       next_event_ = std::max(now, to_cycle(pipeline_.free_at()));
   }
-  Cycle take_busy_cycles() { return to_cycle(std::exchange(busy_, 0)); }
+  Tick busy_time() const { return busy_; }
+  Cycle take_busy_cycles() { return to_cycle(busy_ - std::exchange(taken_, busy_)); }
 
   DataCache l1;
   Handshakes handshakes;
@@ -39,7 +40,9 @@ class LoadStoreUnit {
     Tick duration;
     Ticket ticket;
     uint32_t handshake;
-    uint32_t lines;  ///< Still to be looked up; they are the next ones in `lines_`.
+    /// Still to be looked up; they are the next ones in `lines_`. Without `uses_l1`, they are
+    /// requests to other SMs.
+    uint32_t lines;
     lower::Action action;
     bool uses_l1;
     bool keeps;  ///< Whether the L1 may keep the data.
@@ -49,6 +52,8 @@ class LoadStoreUnit {
   };
 
   void describe_shared(Entry& entry, const WarpAccess& access, const lower::Op& op);
+  void make_room_for_lines();
+  void describe_peers(Entry& entry, const Warp& warp, const WarpAccess& access);
   void describe_global(Entry& entry, const WarpAccess& access, const lower::Op& op);
   void pass_texture_unit(Entry& entry) const;
   bool look_up_lines(Entry& entry, Cycle now);
@@ -62,7 +67,7 @@ class LoadStoreUnit {
   size_t first_line_ = 0, end_line_ = 0;
   Port pipeline_;
   Tick issue_time_, pass_time_;
-  Tick busy_ = 0;
+  Tick busy_ = 0, taken_ = 0;
   uint64_t started_ = 0;
 };
 

@@ -14,6 +14,7 @@ struct alignas(64) ResidentKernel {
   const RunningKernel* running = nullptr;
   uint32_t unanswered_stores = 0;
   uint8_t index = 0;  ///< Among its GPU's kernels.
+  bool uses_async = false;
 
   uint64_t serial = 0;
   uint32_t blocks = 0;

@@ -20,6 +20,7 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernels& kernels, const P
       switch_(port, kContextBase / kLineBytes + index * kContextLines) {
   core_events_.fill(kNever);
   add_sub_cores();
+  if (gpu.profile.architecture >= 90) async = std::make_unique<AsyncUnits>(*this, async_event_);
   // Warps and kernels are pointed to, so they must not move.
   warps_.reserve(gpu.profile.interrupts_blocks() ? 2 * slots_per_set() : slots_per_set());
   kernels_.reserve(kMostKernels);
@@ -64,7 +65,7 @@ Cycle Sm::advance(std::span<const Message> arrivals, Cycle end) {
 template <size_t kCores>
 Cycle Sm::run(std::span<const Message> arrivals, Cycle end) {
   for (auto message = arrivals.begin();;) {
-    Cycle next = load_store.next_event();
+    Cycle next = std::min(load_store.next_event(), async_event_);
     for (size_t i = 0; i < kCores; ++i) next = std::min(next, core_events_[i]);
     const Cycle next_message = message != arrivals.end() ? message->arrives : kNever;
     if (std::min(next, next_message) >= end) return next;
@@ -72,6 +73,8 @@ Cycle Sm::run(std::span<const Message> arrivals, Cycle end) {
     const Cycle now = now_ = std::min(next, next_message);
     for (; message != arrivals.end() && message->arrives == now; ++message) receive(*message);
     while (load_store.next_event() == now) load_store.step(now);
+    if (async_event_ == now) [[unlikely]]
+      async->step(now);
     uint32_t due = 0;
     for (size_t i = 0; i < kCores; ++i) due |= (core_events_[i] == now ? 1U : 0U) << i;
     for (const int core : SetBits(due)) sub_cores_[core].step(now);
@@ -82,18 +85,24 @@ Cycle Sm::run(std::span<const Message> arrivals, Cycle end) {
 void Sm::receive(const Message& message) {
   if (message.kind > Kind::done) {
     if (message.kind == Kind::start_block) return start_block(message);
-    if (message.kind == Kind::wake) return load_store.handshakes.wake(message.token, now_);
+    if (message.kind > Kind::wake) return async->cluster.receive(message);
+    if (message.kind >= Kind::signal) return load_store.handshakes.receive(message);
     return receive_order(message);
   }
   const Cycle complete = port.receive(message);
   if (message.token == CrossbarPort::kReadOnly) return read_only.fill(message.line, complete);
-  if (message.token != CrossbarPort::kContext)
+  if (message.token / CrossbarPort::kBulk == 1) [[unlikely]] {
+    async->copier.receive(message, complete);
+  } else if (message.token != CrossbarPort::kContext) {
     load_store.l1.receive(message, complete + layout.profile.l1.latency - 1);
+  }
   if (switch_.is_busy()) [[unlikely]] {
     if (message.token == CrossbarPort::kContext) switch_.count_answer();
     continue_switch();
   }
   load_store.unblock(now_);
+  if (uses_async_) [[unlikely]]
+    async->copier.unblock(now_);
 }
 
 /// The driver empties the L1 and the constant cache for each kernel. Only an idle SM can change its
@@ -114,6 +123,7 @@ ResidentKernel& Sm::admit(uint32_t index) {
             .code_end = running.first_code_line + program.code_lines,
             .running = &running,
             .index = static_cast<uint8_t>(index),
+            .uses_async = program.uses_async_units || running.cluster_size > 1,
             .serial = running.serial};
   if (resident_blocks_ == 0 && first_slot_ == 0) {
     scoreboards_ = used_slots_ = 0;
@@ -122,6 +132,10 @@ ResidentKernel& Sm::admit(uint32_t index) {
   scoreboards_ = std::max<uint32_t>(scoreboards_, program.scoreboards);
   load_store.l1.invalidate();
   read_only.clear_constants();
+  if (kernel.uses_async) {
+    uses_async_ = true;
+    async->copier.forget_maps();
+  }
   return kernel;
 }
 
@@ -153,6 +167,7 @@ void Sm::add_slot() {
   const size_t place = std::ranges::find(blocks_, 0U, &Block::live_warps) - blocks_.begin();
   if (place == blocks_.size()) blocks_.emplace_back();
   Block& block = blocks_[place] = {message.line, message.token, running.warps_per_block};
+  if (kernel.uses_async) async->cluster.start_block(place, running, message);
   uint32_t slot = first_slot_;
   for (uint32_t i = 0; i < running.warps_per_block; ++i) {
     while (slot < warps_.size() && is_taken_[slot] != 0) ++slot;
@@ -194,7 +209,8 @@ void Sm::release_if_complete(Block& block, Block::Barrier& barrier) {
   const Cycle last_arrival = std::max(now_, barrier_unit_.free_at() - kBarrierArrivalCycles);
   for (const int index : SetBits(std::exchange(barrier, {}).waiting)) {
     Warp& waiter = warps_[block.slots[index]];
-    waiter.core->leave_barrier(waiter, last_arrival + layout.profile.sm.barrier_latency);
+    waiter.core->resume(waiter, last_arrival + layout.profile.sm.barrier_latency,
+                        Counter::stall_barrier);
   }
 }
 
@@ -210,6 +226,7 @@ void Sm::give_clock(const Warp& warp, Cycle now) const {
   totals.warp_cycles += warp.accounted - warp.started;
   totals.ptx_instructions += static_cast<int64_t>(warp.cursor.ptx_instructions());
   note(&ActivitySample::resident_warps, now_, -1);
+  if (kernel.uses_async) async->cluster.finish(warp, now_);
   Block& block = blocks_[warp.block];
   if (--block.live_warps > 0) {
     for (Block::Barrier& barrier : block.barriers) release_if_complete(block, barrier);

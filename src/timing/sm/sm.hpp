@@ -1,6 +1,7 @@
 #pragma once
 
 #include "timing/running_kernel.hpp"
+#include "timing/sm/async_units.hpp"
 #include "timing/sm/context_switch.hpp"
 #include "timing/sm/load_store_unit.hpp"
 #include "timing/sm/read_only_caches.hpp"
@@ -24,6 +25,7 @@ class Sm final : public Component {
   CrossbarPort port;
   LoadStoreUnit load_store;
   ReadOnlyCaches read_only;
+  std::unique_ptr<AsyncUnits> async;  ///< Null before Hopper.
 
   Cycle now() const { return now_; }
   ResidentKernel& kernel(Ticket ticket) { return kernels_[ticket.kernel]; }
@@ -36,7 +38,7 @@ class Sm final : public Component {
     owner.core->resolve(owner, ticket.scoreboard, ready);
   }
 
-  /// If the warp `waits`, it goes on through SubCore::leave_barrier.
+  /// If the warp `waits`, it goes on through SubCore::resume.
   void arrive(Warp& warp, trace::Barrier barrier, bool waits);
   void give_clock(const Warp& warp, Cycle now) const;
   void finish(Warp& warp);
@@ -89,6 +91,7 @@ class Sm final : public Component {
   int64_t issued_before_ = 0;  ///< When the last window began.
 
   Cycle now_ = 0;
+  Cycle async_event_ = kNever;
   std::array<Cycle, kMostSubCores> core_events_;  ///< Each sub-core's next.
   std::vector<SubCore> sub_cores_;
   std::vector<Warp> warps_;
@@ -96,6 +99,7 @@ class Sm final : public Component {
   std::vector<Block> blocks_;
   Port barrier_unit_;
   uint32_t resident_blocks_ = 0;
+  bool uses_async_ = false;   ///< Some kernel has, so far.
   bool is_draining_ = false;  ///< A kernel has no blocks here, but some that are unreported.
   Cycle active_since_ = 0;
 

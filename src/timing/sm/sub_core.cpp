@@ -186,7 +186,8 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
                   Counter::stall_fence_or_sleep);
       break;
     }
-    default: sm_.give_clock(warp, now);
+    case Action::read_clock: sm_.give_clock(warp, now); break;
+    default: return sm_.async->perform(warp, op, now);
   }
   return true;
 }
@@ -279,8 +280,8 @@ void SubCore::sleep(Warp& warp, Cycle until) {
   next_event_ = std::min(next_event_, until);
 }
 
-[[gnu::noinline]] void SubCore::leave_barrier(Warp& warp, Cycle ready) {
-  stall_until(warp, *warp.op, ready, Counter::stall_barrier);
+[[gnu::noinline]] void SubCore::resume(Warp& warp, Cycle ready, Counter reason) {
+  stall_until(warp, *warp.op, ready, reason);
   move_on(warp, sm_.now());
 }
 

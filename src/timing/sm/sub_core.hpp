@@ -39,7 +39,11 @@ class SubCore {
       await_results(warp, warp.awaited);
   }
   void code_arrived(Warp& warp, Cycle ready);
-  void leave_barrier(Warp& warp, Cycle ready);
+  /// Lets a warp go on from an instruction that made it wait.
+  void resume(Warp& warp, Cycle ready, Counter reason);
+  void occupy_tensor_core(Cycle cycles, Cycle now) {
+    pipelines_.occupy(lower::Unit::tensor, cycles * lower::kSlotsPerCycle, now);
+  }
   /// The load/store unit has taken one of this sub-core's instructions.
   void release_memory_slot(Cycle now);
 

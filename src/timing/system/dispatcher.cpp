@@ -1,5 +1,6 @@
 #include "timing/system/dispatcher.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <utility>
 
 #include "base/plugins.hpp"
@@ -9,8 +10,8 @@ namespace {
 
 using Kind = Message::Kind;
 
-/// The clusters of SMs (GPCs) take their first blocks side by side.
-constexpr int kClusters = 8;
+/// The groups of SMs (GPCs) take their first blocks side by side.
+constexpr int kSideBySide = 8;
 
 uint64_t state_bytes(const config::Resources& blocks) {
   return blocks.registers * kWarpSize * sizeof(uint32_t) + blocks.shared_bytes;
@@ -32,7 +33,7 @@ Dispatcher::Dispatcher(const Layout& layout, RunningKernels& kernels,
 
 Cycle Dispatcher::advance(std::span<const Message> arrivals, Cycle end) {
   return interleave(
-      arrivals, end, [&] { return total_room_ > 0 ? to_cycle(can_dispatch_) : kNever; },
+      arrivals, end, [&] { return has_room() ? to_cycle(can_dispatch_) : kNever; },
       [&](const Message& message) {
         receive(message);
         preempt(message.arrives);
@@ -115,22 +116,56 @@ void Dispatcher::update_all_room() {
   for (size_t sm = 0; sm < sms_.size(); ++sm) update_room(sm);
 }
 
-void Dispatcher::dispatch(Cycle now) {
-  const size_t sm = placement_->pick(room_);
-  if (sm >= room_.size() || room_[sm] == 0)
+std::optional<int64_t> Dispatcher::roomiest_group() const {
+  boost::container::small_vector<int64_t, 8> rooms(layout_.profile.cluster.groups);
+  for (size_t sm = 0; sm < sms_.size(); ++sm)
+    rooms[config::group_of_sm(layout_.profile, static_cast<int64_t>(sm))] += room_[sm];
+  const auto most = std::ranges::max_element(rooms);
+  return *most >= cluster_size() ? std::optional(most - rooms.begin()) : std::nullopt;
+}
+
+size_t Dispatcher::claim_sm(std::span<const int16_t> room) {
+  const size_t sm = placement_->pick(room);
+  if (sm >= room.size() || room[sm] == 0)
     fail_bad_choice("launch.placement", "pick", static_cast<long>(sm));
+  const config::Occupancy& occupancy = kernels_[queue_.front()].plan.occupancy;
+  if (progress_[queue_.front()].resident[sm]++ == sms_[sm].used.blocks)
+    sms_[sm].shared_bytes = occupancy.sm.shared_bytes;
+  sms_[sm].used.add(occupancy.block, 1);
+  update_room(sm);
+  return sm;
+}
+
+ClusterSms Dispatcher::claim_cluster() {
+  if (cluster_size() == 1) return {static_cast<uint16_t>(claim_sm(room_))};
+  const std::optional<int64_t> group = roomiest_group();
+  std::vector<int16_t> room = room_;
+  for (size_t sm = 0; sm < room.size(); ++sm) {
+    if (config::group_of_sm(layout_.profile, static_cast<int64_t>(sm)) != group) room[sm] = 0;
+  }
+  ClusterSms claimed{};
+  for (uint16_t& sm : std::span(claimed).first(cluster_size())) --room[sm = claim_sm(room)];
+  return claimed;
+}
+
+void Dispatcher::dispatch(Cycle now) {
   const uint32_t index = queue_.front();
   RunningKernel& kernel = kernels_[index];
   Progress& progress = progress_[index];
-  if (progress.resident[sm]++ == sms_[sm].used.blocks)
-    sms_[sm].shared_bytes = kernel.plan.occupancy.sm.shared_bytes;
-  sms_[sm].used.add(kernel.plan.occupancy.block, 1);
-  const uint32_t token =
-      kernel.traces.add(kernel.source->take_block(kernel.command, progress.dispatched));
-  send(layout_.sm(sm), now + layout_.dispatch.out,
-       {.line = progress.dispatched++, .token = token, .value = index, .kind = Kind::start_block});
-  can_dispatch_ += progress.dispatched < first_wave(index) ? interval_ / kClusters : interval_;
-  if (progress.dispatched < kernel.blocks) return update_room(sm);
+  const ClusterSms claimed = claim_cluster();
+  for (const uint16_t sm : std::span(claimed).first(kernel.cluster_size)) {
+    const uint32_t token =
+        kernel.traces.add(kernel.source->take_block(kernel.command, progress.dispatched));
+    if (kernel.cluster_size > 1) {
+      kernel.cluster_sms.resize(std::max<size_t>(kernel.cluster_sms.size(), token + 1));
+      kernel.cluster_sms[token] = claimed;
+    }
+    send(
+        layout_.sm(sm), now + layout_.dispatch.out,
+        {.line = progress.dispatched++, .token = token, .value = index, .kind = Kind::start_block});
+    can_dispatch_ += progress.dispatched < first_wave(index) ? interval_ / kSideBySide : interval_;
+  }
+  if (progress.dispatched < kernel.blocks) return;
   queue_.erase(queue_.begin());
   update_all_room();
 }
@@ -141,6 +176,9 @@ void Dispatcher::preempt(Cycle now) {
   if (preempted_sms_ > 0) restore(now);
   if (queue_.empty() || total_room_ > 0) return;
   const RunningKernel& urgent = kernels_[queue_.front()];
+  // Half a cluster would wait for the rest.
+  if (std::ranges::any_of(active_, [&](uint32_t any) { return kernels_[any].cluster_size > 1; }))
+    return;
   if (std::ranges::none_of(
           active_, [&](uint32_t other) { return kernels_[other].priority > urgent.priority; }))
     return;

@@ -42,6 +42,12 @@ class Dispatcher final : public Component {
   void receive(const Message& message);
   void enqueue(uint32_t kernel);
   void take_back(const Message& block_done, size_t sm);
+  bool has_room() const { return total_room_ > 0 && (cluster_size() == 1 || roomiest_group()); }
+  uint32_t cluster_size() const { return kernels_[queue_.front()].cluster_size; }
+  /// Nothing if none can take the next cluster.
+  std::optional<int64_t> roomiest_group() const;
+  size_t claim_sm(std::span<const int16_t> room);
+  ClusterSms claim_cluster();
   void dispatch(Cycle now);
   uint64_t first_wave(uint32_t kernel) const;
   int64_t room_on(size_t sm) const;

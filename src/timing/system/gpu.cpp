@@ -59,9 +59,19 @@ void Gpu::declare_links(const Layout& layout, Engine& engine) {
     link(Tier::first_l2, Tier::second_l2, {layout.far.out, layout.far.out});
 }
 
+/// Their short links shorten the SMs' windows, so they wait until a launch has clusters.
+void Gpu::add_cluster_networks() {
+  for (int64_t group = 0; group < layout_.profile.cluster.groups; ++group)
+    engine_.add(cluster_networks_.emplace_back(layout_, group), sizeof(ClusterNetwork),
+                Tier::clusters);
+  engine_.link(Tier::sms, Tier::clusters, layout_.cluster.out);
+  engine_.link(Tier::clusters, Tier::sms, layout_.cluster.back);
+}
+
 void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, Cycle head_start,
                  std::function<void(LaunchRecord)> done) {
   collect();
+  if (kernel.cluster_size > 1 && cluster_networks_.empty()) add_cluster_networks();
   uint32_t place = 0;
   while (std::ranges::count(running_, place) > 0) ++place;
   if (place == kernels_.size()) {
@@ -154,6 +164,7 @@ void Gpu::collect() {
   add(sms_, false);
   add(slices_, twins > 0);
   add(controllers_, false);
+  add(cluster_networks_, false);
   totals_ += counted;
   std::vector<CounterShare*> kernels;
   kernels.reserve(running_.size());
@@ -183,42 +194,59 @@ void Gpu::preload(uint64_t address, uint64_t bytes) {
   }
 }
 
+void Gpu::warm_line(Line line, SectorMask sectors, bool writes, bool keeps_copy, uint32_t partition,
+                    const std::function<void(Line, bool)>& fetch) {
+  if (pages_.locate(line, layout_.device, writes) == PageTable::kUnmapped) fetch(line, writes);
+  if (pages_.locate(line, layout_.device, writes) != layout_.device) return;
+  slices_[layout_.home_slice(line)].preload(line, sectors);
+  if (curves_) curves_->preload(line, sectors, partition);
+  if (keeps_copy) slices_[layout_.slice_for(line, partition)].preload(line, sectors);
+}
+
 void Gpu::warm(const RunningKernel& kernel, const std::function<void(Line, bool)>& fetch) {
+  using lower::Action;
   const lower::Program& program = *kernel.plan.program;
   if (curves_) curves_->catch_up();
   lower::Cursor cursor;
-  std::array<LineAccess, kWarpSize> lines;
+  uint32_t partition = 0;
+  const auto warm_access = [&](const lower::Op& op) {
+    const trace::Item item = cursor.access(op);
+    if (!item || item.space() != ptx::Space::global) return;
+    std::array<LineAccess, kWarpSize> lines;
+    const bool reads = op.action == Action::load;
+    for (const LineAccess& line :
+         std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()).end))
+      warm_line(line.line, line.sectors, !reads && op.action != Action::async_copy, reads,
+                partition, fetch);
+    const trace::Item edges = cursor.edges(op);
+    for (const trace::Word key : edges ? edges.signals() : std::span<const trace::Word>()) {
+      engine_.post({.arrives = engine_.now(),
+                    .line = kernel.key_base + key,
+                    .to = Layout::kSignalBoard,
+                    .kind = Message::Kind::signal});
+    }
+  };
+  const auto warm_copy = [&](const lower::Op& op) {
+    const auto direction = static_cast<ptx::BulkCopy::Direction>(op.detail);
+    const bool writes = direction == ptx::BulkCopy::Direction::store;
+    cursor.for_each_part(op, [&](trace::Item part) {
+      if (part.kind() != trace::ItemKind::box || direction == ptx::BulkCopy::Direction::to_peer)
+        return;
+      for (BoxWalk walk(part.box()); !walk.is_done(); walk.advance())
+        warm_line(walk.line(), touched_sectors(walk.words()), writes && !part.box().is_map, !writes,
+                  partition, fetch);
+    });
+  };
   for (uint64_t block = 0; block < kernel.blocks; ++block) {
     const auto trace = kernel.source->take_block(kernel.command, block);
-    const uint32_t partition = layout_.partition_of_sm(block);
+    partition = layout_.partition_of_sm(block);
     for (size_t warp = 0; warp < trace->warps(); ++warp) {
       for (cursor.start(program, *trace, warp);
            cursor.advance() == lower::Cursor::Status::entered;) {
         for (uint32_t i = cursor.region().first_op; i < cursor.region().end_op; ++i) {
           const lower::Op& op = program.ops[i];
-          if (!lower::uses_load_store_unit(op.action) || op.item == lower::kNoItem) continue;
-          const trace::Item item = cursor.access(op);
-          if (!item || item.space() != ptx::Space::global) continue;
-          for (const LineAccess& line :
-               std::span(lines.data(), coalesce(WarpAccess(program, op, item), lines.data()).end)) {
-            const bool writes =
-                op.action != lower::Action::load && op.action != lower::Action::async_copy;
-            if (pages_.locate(line.line, layout_.device, writes) == PageTable::kUnmapped)
-              fetch(line.line, writes);
-            if (pages_.locate(line.line, layout_.device, writes) != layout_.device) continue;
-            slices_[layout_.home_slice(line.line)].preload(line.line, line.sectors);
-            if (curves_) curves_->preload(line.line, line.sectors, partition);
-            if (op.action == lower::Action::load) {
-              slices_[layout_.slice_for(line.line, partition)].preload(line.line, line.sectors);
-            }
-          }
-          const trace::Item edges = cursor.edges(op);
-          for (const trace::Word key : edges ? edges.signals() : std::span<const trace::Word>()) {
-            engine_.post({.arrives = engine_.now(),
-                          .line = kernel.key_base + key,
-                          .to = Layout::kSignalBoard,
-                          .kind = Message::Kind::signal});
-          }
+          if (op.action == Action::bulk_copy || op.action == Action::bulk_reduction) warm_copy(op);
+          if (lower::uses_load_store_unit(op.action) && op.item != lower::kNoItem) warm_access(op);
         }
       }
     }

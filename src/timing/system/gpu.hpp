@@ -10,6 +10,7 @@
 #include "timing/observe/counter_shares.hpp"
 #include "timing/observe/curve_recorder.hpp"
 #include "timing/sm/sm.hpp"
+#include "timing/system/cluster_network.hpp"
 #include "timing/system/dispatcher.hpp"
 
 namespace warpsim::timing {
@@ -50,12 +51,15 @@ class Gpu {
     std::function<void(LaunchRecord)> done;
   };
 
+  void add_cluster_networks();
   void finish(uint32_t place);
   /// Gives what has been counted since the last call to the kernels that are running.
   void collect();
   void observe(RunningKernel& kernel, const trace::Launch& launch, Cycle start);
   void stop_observing(LaunchRecord& record);
   void keep_logs_short();
+  void warm_line(Line line, SectorMask sectors, bool writes, bool keeps_copy, uint32_t partition,
+                 const std::function<void(Line, bool)>& fetch);
   void report_activity_to(ActivityBins* activity);
 
   const Layout& layout_;
@@ -78,6 +82,7 @@ class Gpu {
   std::deque<Sm> sms_;
   std::deque<L2Slice> slices_;
   std::deque<DramController> controllers_;
+  std::deque<ClusterNetwork> cluster_networks_;
   std::map<const lower::Program*, Line> code_lines_;
   Line next_code_line_ = kCodeBase / kLineBytes;
 };

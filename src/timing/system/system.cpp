@@ -146,6 +146,7 @@ class System::Machine {
                          .serial = ++launches_,
                          .blocks = command.launch.grid.volume(),
                          .warps_per_block = command.launch.warps_per_block(),
+                         .cluster_size = static_cast<uint32_t>(command.launch.cluster.volume()),
                          .priority = command.priority,
                          .key_base = entry.key_base,
                          .source = entry.work->source.get(),
