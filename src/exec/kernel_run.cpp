@@ -145,17 +145,17 @@ void KernelRun::release_if_complete(ThreadBlock& block, ThreadBlock::Barrier& ba
 
 void KernelRun::arrive_in_cluster(Warp& warp) {
   Cluster& cluster = *warp.block->cluster;
-  const bool has_arrived = warp.cluster_arrivals > cluster.phases;
-  if (warp.barrier_blocks && has_arrived) return cluster.waiting.push_back(&warp);
+  ++(warp.barrier_blocks ? warp.cluster_waits : warp.cluster_arrivals);
+  if (warp.cluster_arrivals - warp.cluster_waits > 1) {
+    fail("kernel {}, block {}: warp {} {} its cluster's barrier", kernel().name,
+         warp.block->position.text(), warp.index,
+         warp.barrier_blocks ? "waits without having arrived at"
+                             : "arrives twice without waiting at");
+  }
+  if (warp.cluster_waits > cluster.phases) return cluster.waiting.push_back(&warp);
   leave_barrier(warp);
   make_ready(warp);
-  if (warp.barrier_blocks) return;
-  if (has_arrived) {
-    fail("kernel {}, block {}: warp {} arrives at its cluster's barrier twice without waiting",
-         kernel().name, warp.block->position.text(), warp.index);
-  }
-  ++warp.cluster_arrivals;
-  count_cluster_arrival(cluster);
+  if (!warp.barrier_blocks) count_cluster_arrival(cluster);
 }
 
 void KernelRun::count_cluster_arrival(Cluster& cluster) {

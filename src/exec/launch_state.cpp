@@ -82,7 +82,7 @@ void start_block(const LaunchState& launch, ThreadBlock& block, uint64_t index) 
     const uint64_t threads = launch.shape.block.volume() - uint64_t{warp.index} * kWarpSize;
     warp.current = {launch.program->entry, static_cast<LaneMask>(low_bits(threads))};
     warp.instructions = 0;
-    warp.cluster_arrivals = 0;
+    warp.cluster_arrivals = warp.cluster_waits = 0;
     warp.trace.rewind();
     warp.snapshot.group = {};
     warp.lanes_hold_lock = false;

@@ -155,7 +155,7 @@ struct Warp {
   std::vector<Group> at_barrier;  ///< Each at the block that ends in the barrier.
   trace::Barrier barrier{};
   bool barrier_blocks = false, barrier_spans_cluster = false;
-  uint32_t cluster_arrivals = 0;
+  uint32_t cluster_arrivals = 0, cluster_waits = 0;
   uint32_t barrier_votes = 0;  ///< Its own true predicates, then the whole barrier's.
   uint32_t barrier_voters = 0;
   uint64_t clock = 0;

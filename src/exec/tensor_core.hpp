@@ -9,6 +9,8 @@ struct WeightedMatrix {
   const double* values;
   const double* weights;
 
+  WeightedMatrix from(size_t first) const { return {values + first, weights + first}; }
+
   static double weight(double value, const SmallFloat& format) {
     constexpr uint64_t kExponentBits = 0x7FF0'0000'0000'0000;
     const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponentBits);
@@ -32,11 +34,11 @@ struct TensorCore {
       if (std::min(group, depth) < kGroup) return accumulate<kGroup / 2>(sums, a, b);
     }
     for (int first = 0; first < depth; first += kGroup) {
-      for (int row = 0; row < rows; ++row) {
-        const size_t in_a = static_cast<size_t>(row) * depth + first;
-        const size_t in_b = static_cast<size_t>(first) * columns;
-        add_group<kGroup>(sums + static_cast<size_t>(row) * columns,
-                          {a.values + in_a, a.weights + in_a}, {b.values + in_b, b.weights + in_b});
+      for (size_t column = 0; column < static_cast<size_t>(columns); column += kStep) {
+        for (size_t row = 0; row < static_cast<size_t>(rows); ++row) {
+          add_group<kGroup>(sums + row * columns + column, a.from(row * depth + first),
+                            b.from(static_cast<size_t>(first) * columns + column));
+        }
       }
       round(sums);
     }
@@ -47,6 +49,19 @@ struct TensorCore {
   /// Every shape has a multiple of this many columns.
   static constexpr size_t kStep = 8;
 
+  static constexpr auto larger = [](double x, double y) { return x > y ? x : y; };
+
+  /// As a tree, which the host gets through sooner than a chain. Every sum here is exact.
+  template <size_t kFirst, size_t kCount>
+  static double reduce(auto combine, auto term) {
+    if constexpr (kCount == 1) {
+      return term(kFirst);
+    } else {
+      return combine(reduce<kFirst, kCount / 2>(combine, term),
+                     reduce<kFirst + kCount / 2, kCount / 2>(combine, term));
+    }
+  }
+
   template <int kGroup>
   void add_group(double* sums, const WeightedMatrix a, const WeightedMatrix b) const {
     const size_t pitch = columns;
@@ -54,23 +69,18 @@ struct TensorCore {
     // Taking a power of two's bits from these divides 2^fraction_bits by it.
     const auto scale_bits =
         std::bit_cast<uint64_t>(power_of_two(fraction_bits)) + std::bit_cast<uint64_t>(1.0);
-    for (size_t step = 0; step < pitch; step += kStep) {
 #pragma omp simd simdlen(kStep)
-      for (size_t n = step; n < step + kStep; ++n) {
-        double top = WeightedMatrix::weight(sums[n], kSingle);
-#pragma GCC unroll 32
-        for (size_t k = 0; k < kGroup; ++k) {
-          const double weight = a.weights[k] * b.weights[k * pitch + n];
-          top = weight > top ? weight : top;
-        }
-        top = top > kLeastWeight ? top : kLeastWeight;
-        const auto scale = std::bit_cast<double>(scale_bits - std::bit_cast<uint64_t>(top));
-        double total = std::trunc(sums[n] * scale);
-#pragma GCC unroll 32
-        for (size_t k = 0; k < kGroup; ++k)
-          total += std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
-        sums[n] = total * top * unit;
-      }
+    for (size_t n = 0; n < kStep; ++n) {
+      const double most = reduce<0, kGroup>(
+          larger, [&](size_t k) { return a.weights[k] * b.weights[k * pitch + n]; });
+      const double top =
+          larger(most, larger(WeightedMatrix::weight(sums[n], kSingle), kLeastWeight));
+      const auto scale = std::bit_cast<double>(scale_bits - std::bit_cast<uint64_t>(top));
+      const double total =
+          std::trunc(sums[n] * scale) + reduce<0, kGroup>(std::plus<>(), [&](size_t k) {
+            return std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
+          });
+      sums[n] = total * top * unit;
     }
   }
 

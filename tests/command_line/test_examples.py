@@ -19,6 +19,8 @@ class Examples(Case):
                         self.refuses(
                             ["run", example(name), "--gpu", gpu], "wmma.load", "needs sm_70", "p100"
                         )
+                    elif name == "warpgroup_matmul" and gpu != "h100":
+                        self.refuses(["run", example(name), "--gpu", gpu], "needs sm_", gpu)
                     else:
                         self.assertRegex(
                             self.warpsim("run", example(name), "--gpu", gpu),
@@ -144,11 +146,6 @@ class Examples(Case):
         self.assertIn("neither checked nor saved", cut)
         self.assertNotIn("is as expected", cut)
         self.assertIn("is as expected", whole)
-
-    def test_hopper_instructions_are_refused_with_what_to_do(self):
-        text = example("daxpy").with_suffix(".ptx").read_text()
-        source = self.write("new.ptx", text.replace("ret;", "wgmma.fence.sync.aligned; ret;"))
-        self.refuses(["lower", source], "new.ptx:", "wgmma.fence", "compile for sm_89")
 
     def test_a_long_run_shows_a_progress_bar_on_a_terminal(self):
         self.write("collatz.ptx", example("collatz").with_suffix(".ptx").read_text())

@@ -28,8 +28,27 @@ void unpack_with(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix
   }
 }
 
+/// The usual sums: each pair of registers, interleaved, is eight whole rows.
+inline bool is_interleaved(const ptx::Fragment& shape) {
+  return shape.role == ptx::Fragment::Role::accumulator && shape.type == Type::f32 &&
+         shape.columns == 8 && shape.quarters == ptx::Fragment::Quarters::no;
+}
+
 inline void unpack(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix) {
   const Type type = fragment.shape.type;
+  if (is_interleaved(fragment.shape)) {
+    for (size_t reg = 0; reg < fragment.slots.size(); reg += 2) {
+      const Lanes<float> even(warp, fragment.slots[reg]);
+      const Lanes<float> odd(warp, fragment.slots[reg + 1]);
+      double* rows = &matrix[reg * kWarpSize];
+#pragma omp simd
+      for (int lane = 0; lane < kWarpSize; ++lane) {
+        rows[ptrdiff_t{2} * lane] = even[lane];
+        rows[ptrdiff_t{2} * lane + 1] = odd[lane];
+      }
+    }
+    return;
+  }
   if (type == Type::f64) {
     return unpack_with<uint64_t>(warp, fragment, matrix,
                                  [](uint64_t w) { return std::bit_cast<double>(w); });
@@ -58,6 +77,12 @@ inline void pack(Warp& warp, const FragmentSlots& fragment, const Matrix& matrix
   };
   for (size_t reg = 0; reg < fragment.slots.size(); ++reg) {
     const Slot slot = fragment.slots[reg];
+    if (is_interleaved(fragment.shape)) {
+      const double* rows = &matrix[reg / 2 * 2 * kWarpSize + reg % 2];
+      write_lanes(warp, slot,
+                  [&](int l) { return canonical(static_cast<float>(rows[ptrdiff_t{2} * l])); });
+      continue;
+    }
     switch (fragment.shape.type) {
       case Type::f64: write_lanes(warp, slot, [&](int l) { return at(reg, l); }); break;
       case Type::f32:
