@@ -1,5 +1,6 @@
 # Sources:
 #   measured    tests/hardware/microbench.cu and probes/ on an H100 80GB HBM3; see docs/validation.md
+#   hopper      tests/hardware/probes/hopper on an H200, which has the same chip
 #   specs       device dumps (mt4g) and CCCL's arch_traits.h
 #   whitepaper  NVIDIA H100 Tensor Core GPU Architecture
 #   guide       CUDA C++ Programming Guide: arithmetic throughput, and compute capability 9.0
@@ -58,6 +59,23 @@ tensor:
   latency: 18                      # measured: an m16n8k16 takes 24 cycles, 6 of them in the pipeline
   group: 16                        # khattak
   fraction_bits: 25                # khattak
+warpgroup:
+  fma_per_core: 512                # whitepaper
+  interval: 13                     # hopper
+  latency: 48                      # hopper
+  queue: 7                         # hopper
+
+bulk:
+  latency: 10                      # hopper
+  interval: 40                     # hopper
+  queue: 8                         # hopper
+  row_interval: 1                  # hopper
+  bytes_per_cycle: 108             # hopper
+cluster:
+  groups: [16, 16, 16, 16, 16, 18, 18, 8, 2, 2, 2, 2]  # hopper: cluster_placement.cu
+  latency: 172                     # hopper
+  bytes_per_cycle: 20              # hopper
+  barrier_latency: 72              # hopper
 
 lsu:
   lanes: 32                        # whitepaper

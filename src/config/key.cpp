@@ -83,6 +83,7 @@ void check_consistency(const Profile& profile) {
           "l2.latency includes l1.latency, and must exceed it by at least 4");
   require(std::has_single_bit(static_cast<uint64_t>(profile.tensor.group)),
           "tensor.group must be a power of two");
+  require(!profile.cluster.groups.empty(), "cluster.groups must have at least one size");
   require(profile.l2.slices % profile.l2.partitions == 0,
           "l2.slices must be a multiple of l2.partitions");
   require(profile.l2.size >= profile.l2.slices * 128,

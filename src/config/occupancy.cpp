@@ -1,6 +1,7 @@
 #include "config/occupancy.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/bits.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 // Allocation granules, as in the CUDA Toolkit's occupancy calculator.
 constexpr int64_t kRegisterGranule = 8;
+/// Of one SM, as the driver reports on Hopper.
+constexpr int64_t kMostClusteredBlocks = 8;
 
 int64_t shared_granule(const Profile& profile) { return profile.architecture >= 80 ? 128 : 256; }
 
@@ -41,7 +44,8 @@ std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const Blo
   const int64_t shared = shared_taken(profile, block);
   const int64_t by_shared = shared > 0 ? profile.shared.size / shared : kUnlimited;
   return {{{"warps", profile.sm.max_warps / warps},
-           {"blocks", profile.sm.max_blocks},
+           {"blocks", std::min(profile.sm.max_blocks,
+                               block.is_clustered ? kMostClusteredBlocks : kUnlimited)},
            {"registers", registers_per_lane(profile) / registers * profile.sm.sub_cores / warps},
            {"shared memory", block.shared_bytes > profile.shared.max_per_block ? 0 : by_shared}}};
 }
@@ -59,12 +63,22 @@ Occupancy occupancy(const Profile& profile, const BlockNeeds& block) {
            profile.shared.carve_outs.empty() ? profile.shared.size : carved}};
 }
 
+std::vector<int64_t> group_starts(const Profile& profile) {
+  const std::vector<int64_t>& sizes = profile.cluster.groups;
+  std::vector<int64_t> starts{0};
+  while (starts.back() < profile.sm.count)
+    starts.push_back(
+        std::min(starts.back() + sizes[(starts.size() - 1) % sizes.size()], profile.sm.count));
+  return starts;
+}
+
 int64_t resident_clusters(const Profile& profile, int64_t blocks_per_sm, int64_t size) {
   if (size == 1) return profile.sm.count * blocks_per_sm;
-  std::vector<int64_t> room(profile.cluster.groups);
-  for (int64_t sm = 0; sm < profile.sm.count; ++sm) room[group_of_sm(profile, sm)] += blocks_per_sm;
-  int64_t clusters = 0;
-  for (const int64_t blocks : room) clusters += blocks / size;
+  int64_t clusters = 0, start = 0;
+  for (const int64_t end : group_starts(profile)) {
+    const int64_t sms = end - std::exchange(start, end);
+    clusters += sms >= size ? sms * blocks_per_sm / size : 0;
+  }
   return clusters;
 }
 

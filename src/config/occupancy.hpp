@@ -16,6 +16,7 @@ struct BlockNeeds {
   int64_t threads = 0;
   int64_t registers_per_thread = 0;
   int64_t shared_bytes = 0;
+  bool is_clustered = false;
 };
 
 /// What blocks take from an SM. Registers are counted per lane.
@@ -44,11 +45,10 @@ constexpr int64_t kUnlimited = INT64_MAX;
 std::array<OccupancyLimit, 4> occupancy_limits(const Profile& profile, const BlockNeeds& block);
 Occupancy occupancy(const Profile& profile, const BlockNeeds& block);
 
-inline int64_t group_of_sm(const Profile& profile, int64_t sm) {
-  return sm / 2 % profile.cluster.groups;
-}
+/// The first SM of each group that a cluster can run in, and then the count of SMs.
+std::vector<int64_t> group_starts(const Profile& profile);
 
-/// How many clusters of `size` blocks the chip holds at once.
+/// How many clusters of `size` blocks the chip holds at once. No two blocks of one share an SM.
 int64_t resident_clusters(const Profile& profile, int64_t blocks_per_sm, int64_t size);
 
 /// The most registers that a thread can have if `blocks` blocks are to share an SM.

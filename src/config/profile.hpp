@@ -48,11 +48,12 @@ struct Profile {
   } warpgroup;
 
   struct BulkCopy {
-    int64_t latency = 0, interval = 0, row_interval = 0, pending_requests = 0;
+    int64_t latency = 0, interval = 0, queue = 0, row_interval = 0, bytes_per_cycle = 0;
   } bulk;
 
   struct Cluster {
-    int64_t groups = 0, latency = 0, bytes_per_cycle = 0, barrier_latency = 0;
+    std::vector<int64_t> groups;
+    int64_t latency = 0, bytes_per_cycle = 0, barrier_latency = 0;
   } cluster;
 
   struct LoadStore {

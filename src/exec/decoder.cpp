@@ -18,6 +18,12 @@ void copy_predicate(const Op& op, Warp& warp) {
   warp.set_predicate(op.result, warp.predicate(op.sources[0]) ^ op.argument);
 }
 
+template <typename T>
+void add_tag(const Op& op, Warp& warp) {
+  const T address = Lanes<T>(warp, op.sources[0])[0] + warp.block->tag;
+  write_lanes(warp, op.result, [&](int) { return address; });
+}
+
 /// Loads, stores and conversions may name a register that is wider than their type.
 bool allows_wider_register(Opcode opcode) {
   return opcode == Opcode::ld || opcode == Opcode::ldu || opcode == Opcode::st ||
@@ -27,7 +33,13 @@ bool allows_wider_register(Opcode opcode) {
 }  // namespace
 
 Decoder::Decoder(Program& program, RegisterSlots& slots)
-    : program_(program), slots_(slots), carry_flag_(slots.add(Width::predicate)) {}
+    : program_(program),
+      slots_(slots),
+      carry_flag_(slots.add(Width::predicate)),
+      may_pass_shared_addresses_(
+          std::ranges::any_of(program.kernel->instructions, [](const ptx::Instruction& i) {
+            return i.opcode == Opcode::mapa || i.opcode == Opcode::cluster_barrier;
+          })) {}
 
 void Decoder::decode(const ptx::Instruction& instruction) {
   instruction_ = &instruction;
@@ -107,6 +119,10 @@ Slot Decoder::source(const ptx::Operand& operand, Type type) {
     slot = constant({Constant::Kind::variable, width, operand.id, operand.value});
   } else {
     slot = constant(operand.bits_as(type), width);
+    if (may_pass_shared_addresses_ && operand.id == ptx::Operand::kSharedPlace) {
+      const Slot offset = std::exchange(slot, temporary(width));
+      with_bits(type, [&]<typename T>(T) { emit(vectorised<add_tag<T>>(), slot, {offset}); });
+    }
   }
   if (!operand.negated) return slot;
 

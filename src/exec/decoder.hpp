@@ -114,6 +114,7 @@ class Decoder {
   std::array<size_t, 3> temporaries_used_{};
   std::vector<Op> widenings_;
   Slot carry_flag_;
+  bool may_pass_shared_addresses_;
 };
 
 template <typename Large>

@@ -125,6 +125,7 @@ std::unique_ptr<Cluster> make_cluster(LaunchState& launch) {
     make_block(launch, block);
     block.cluster = cluster.get();
     block.rank = &block - cluster->blocks.data();
+    block.tag = cluster->blocks.size() > 1 ? (block.rank + 1) << trace::kRankShift : 0;
   }
   return cluster;
 }

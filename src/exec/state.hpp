@@ -161,8 +161,9 @@ struct Warp {
   uint64_t clock = 0;
   int64_t head_start = 0;  ///< Its turn comes when this plus `instructions` is the lowest.
 
-  bool has_turn = false;         ///< It has already let others go first at this block.
-  bool lanes_hold_lock = false;  ///< Some lanes won a contest that others of the warp lost.
+  bool has_turn = false;            ///< It has already let others go first at this block.
+  bool has_waited_in_vain = false;  ///< A try_wait has failed since the snapshot.
+  bool lanes_hold_lock = false;     ///< Some lanes won a contest that others of the warp lost.
   uint32_t spins = 0;
   PollSnapshot snapshot;
 
@@ -192,6 +193,9 @@ struct ThreadBlock {
   std::vector<CacheLine> registers, shared;
   ZeroedArray<std::byte> local;
   std::shared_ptr<trace::BlockTrace> trace;
+
+  /// What its shared addresses hold above the offset, for other blocks to use them.
+  uint32_t tag = 0;
 
   std::byte* shared_memory() { return shared.data()->bytes.data(); }
 };

@@ -71,11 +71,25 @@ std::string carried_values(const Warp& warp, const CodeBlock& header) {
   return values;
 }
 
-/// If the iteration just ended changed nothing, takes it out of the trace.
-bool undo_idle_iteration(Warp& warp, const CodeBlock& header) {
+void restore_carried_values(Warp& warp, const CodeBlock& header) {
+  const char* value = warp.snapshot.carried.data();
+  for (const auto& [slot, width] : header.carried) {
+    std::copy_n(value, slot_bytes(width), warp.at<char>(slot));
+    value += slot_bytes(width);
+  }
+}
+
+/// If the iteration just ended changed nothing, takes it out of the trace. A try_wait suspends its
+/// thread, so an iteration in which one failed does not count either, while others can go on.
+bool undo_idle_iteration(Warp& warp, const CodeBlock& header, Liberty liberty) {
   const PollSnapshot& before = warp.snapshot;
   if (before.group.at.block != warp.current.at.block || before.group.lanes != warp.current.lanes ||
-      before.side_effects != warp.side_effects || before.carried != carried_values(warp, header)) {
+      before.side_effects != warp.side_effects) {
+    return false;
+  }
+  if (warp.has_waited_in_vain && liberty == Liberty::usual) {
+    restore_carried_values(warp, header);
+  } else if (before.carried != carried_values(warp, header)) {
     return false;
   }
   warp.trace.rewind(before.trace_size);
@@ -93,12 +107,13 @@ void hold_back(Warp& warp) {
 std::optional<Pause> take_turn(Warp& warp, const CodeBlock& block, Liberty liberty) {
   if (std::exchange(warp.has_turn, false)) {
     if (block.poll_rank == ptx::kNone) return std::nullopt;
+    warp.has_waited_in_vain = false;
     warp.snapshot = {warp.current, warp.side_effects, warp.instructions, warp.trace.size(),
                      carried_values(warp, block)};
     return std::nullopt;
   }
   const bool repeats = warp.current.at.rank == block.poll_rank;
-  const bool idle = repeats && undo_idle_iteration(warp, block);
+  const bool idle = repeats && undo_idle_iteration(warp, block, liberty);
   warp.spins =
       repeats && !idle && warp.snapshot.side_effects == warp.side_effects ? warp.spins + 1 : 0;
   const bool waits_for_own_warp =

@@ -29,6 +29,9 @@ int latency_between(const Ir& ir, const Instruction& producer, const Instruction
 }
 
 int issue_gap(const Ir& ir, const Instruction& instruction) {
+  // As measured on an H200, a wgmma takes a cycle to issue for every four of its sums.
+  if (instruction.op.action == Action::warpgroup_product)
+    return std::max(static_cast<int>(instruction.writes.size()) / 4 - 4, 1);
   const auto branch = static_cast<int>(ir.profile.sm.untaken_branch_latency);
   const bool resolves = instruction.mnemonic == "BRA" || instruction.mnemonic == "BSYNC";
   return instruction.is_jump || resolves ? branch : 1;

@@ -46,7 +46,7 @@ enum class Action : uint8_t {
 };
 
 /// What a warp can commit groups of, and wait for.
-enum class Awaited : uint8_t { products, copies, reads_of_copies };
+enum class Awaited : uint8_t { products, copies };
 /// In the `detail` of a product that commits its group.
 constexpr uint16_t kCommitsGroup = 0x8000;
 
@@ -78,6 +78,7 @@ struct AccessFlags {
   bool is_spill : 1 = false;      ///< It has no item; `detail` is its word of local memory.
   /// A compare-and-swap that may be retried; `detail` is 1 if all threads name one address.
   bool is_swap : 1 = false;
+  bool is_memory_barrier : 1 = false;  ///< On Hopper, which has a unit for them.
 };
 
 using BankReads = std::array<uint8_t, kMaxBanks>;

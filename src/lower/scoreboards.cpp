@@ -45,7 +45,7 @@ void choose_scoreboard(Program& program, Instruction& instruction, const Pending
   if (instruction.writes.empty()) return;
   const bool is_long = uses_load_store_unit(op.action) && op.action != Action::shuffle &&
                        (op.flags.is_spill || instruction.origin->space != ptx::Space::shared ||
-                        instruction.mnemonic == "SYNCS");
+                        op.flags.is_memory_barrier);
   const ScoreboardMask own_kind = low_bits(program.scoreboards) &
                                   (is_long ? program.long_scoreboards : ~program.long_scoreboards) &
                                   ~(ScoreboardMask{1} << kStoreScoreboard);

@@ -90,7 +90,7 @@ void Selector::select_warpgroup() {
   const int64_t work = int64_t{product->a.rows} * product->columns * 16;
   const int64_t cycles = ceil_div(work * profile.sm.sub_cores,
                                   profile.sm.tensor_cores * profile.warpgroup.fma_per_core);
-  step.op.detail = std::clamp<int64_t>(cycles, profile.warpgroup.interval, kCommitsGroup - 1);
+  step.op.detail = std::min<int64_t>(cycles, kCommitsGroup - 1);
   // The four warps read B together.
   const int elements =
       product->depth * product->columns + (product->a_in_registers ? 0 : 64 * product->a.columns);
@@ -100,9 +100,7 @@ void Selector::select_warpgroup() {
 
 void Selector::select_bulk_copy() {
   const ptx::Instruction& instruction = *source_;
-  if (!instruction.starts_bulk_copy())
-    return select_group_operation(instruction.has("read") ? Awaited::reads_of_copies
-                                                          : Awaited::copies);
+  if (!instruction.starts_bulk_copy()) return select_group_operation(Awaited::copies);
   const std::optional<ptx::BulkCopy> copy = ptx::bulk_copy(instruction);
   if (!copy)
     fail("{}: '{}' is not supported", ir_.kernel.place_of(instruction), instruction.mnemonic);

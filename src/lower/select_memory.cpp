@@ -132,14 +132,17 @@ void Selector::select_memory() {
       break;
     case Opcode::mbarrier: {
       const bool tests = instruction.tests_mbarrier();
-      emit_access(ir_.profile.architecture >= 90 ? "SYNCS"
-                  : tests                        ? "LDS"
-                                                 : "ATOMS",
-                  tests               ? Action::load
-                  : results().empty() ? Action::reduction
-                                      : Action::atomic,
-                  8, results(), sources())
-          .op.flags.merges_lanes = true;
+      const bool has_unit = ir_.profile.architecture >= 90;
+      const Action action = tests               ? Action::load
+                            : results().empty() ? Action::reduction
+                                                : Action::atomic;
+      AccessFlags& flags = emit_access(has_unit ? "SYNCS"
+                                       : tests  ? "LDS"
+                                                : "ATOMS",
+                                       action, 8, results(), sources())
+                               .op.flags;
+      flags.merges_lanes = true;
+      flags.is_memory_barrier = has_unit;
       break;
     }
     case Opcode::prefetch:

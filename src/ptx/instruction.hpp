@@ -29,6 +29,9 @@ struct Operand {
   uint32_t id = 0;
   int64_t value = 0;
 
+  /// As the `id` of an integer: it is the place of a shared variable.
+  static constexpr uint32_t kSharedPlace = 1;
+
   static Operand reg(uint32_t id, int64_t offset = 0) { return {Kind::reg, false, id, offset}; }
   static Operand integer(int64_t value) { return {Kind::integer, false, 0, value}; }
 

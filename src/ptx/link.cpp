@@ -340,7 +340,8 @@ class Linker {
     if (variable->space == Space::shared) {
       const uint64_t offset =
           variable->is_extern ? kernel_.dynamic_shared_offset : offsets_.at(variable);
-      return Operand::integer(static_cast<int64_t>(offset) + operand.value);
+      return {Kind::integer, false, Operand::kSharedPlace,
+              static_cast<int64_t>(offset) + operand.value};
     }
     const auto offset = offsets_.find(variable);
     if (offset != offsets_.end()) {

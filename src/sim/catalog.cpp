@@ -43,10 +43,16 @@ int CatalogEntry::registers(int64_t threads) {
       std::min<int64_t>(lowered().registers, config::register_budget(profile_, threads, 1)));
 }
 
-config::Occupancy CatalogEntry::occupancy(int64_t threads, uint64_t dynamic_shared_bytes) {
-  return config::occupancy(profile_,
-                           {threads, registers(threads),
-                            static_cast<int64_t>(kernel->shared_bytes(dynamic_shared_bytes))});
+config::Occupancy CatalogEntry::occupancy(int64_t threads, uint64_t dynamic_shared_bytes,
+                                          bool is_clustered) {
+  return config::occupancy(
+      profile_, {threads, registers(threads),
+                 static_cast<int64_t>(kernel->shared_bytes(dynamic_shared_bytes)), is_clustered});
+}
+
+config::Occupancy CatalogEntry::occupancy(const trace::Launch& launch) {
+  return occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes,
+                   launch.is_clustered || kernel->function->bounds.required_cluster);
 }
 
 Dim3 CatalogEntry::cluster_of(const trace::Launch& launch) const {
@@ -56,9 +62,7 @@ Dim3 CatalogEntry::cluster_of(const trace::Launch& launch) const {
 
 uint64_t CatalogEntry::wave(const trace::Launch& launch) {
   const auto size = static_cast<int64_t>(cluster_of(launch).volume());
-  const config::Occupancy room =
-      occupancy(static_cast<int64_t>(launch.block.volume()), launch.dynamic_shared_bytes);
-  return size * config::resident_clusters(profile_, room.blocks_per_sm, size);
+  return size * config::resident_clusters(profile_, occupancy(launch).blocks_per_sm, size);
 }
 
 std::string CatalogEntry::cluster_problem(const trace::Launch& launch) {

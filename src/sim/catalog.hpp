@@ -43,7 +43,9 @@ class CatalogEntry {
   /// `threads` to fit, as the compiler's evidently was.
   int registers(int64_t threads);
   bool registers_are_estimated() const { return machine_registers_ == 0; }
-  config::Occupancy occupancy(int64_t threads, uint64_t dynamic_shared_bytes);
+  config::Occupancy occupancy(int64_t threads, uint64_t dynamic_shared_bytes,
+                              bool is_clustered = false);
+  config::Occupancy occupancy(const trace::Launch& launch);
   /// What the launch asks for, or else what the kernel was compiled for.
   Dim3 cluster_of(const trace::Launch& launch) const;
   /// The blocks of a launch that the whole GPU holds at once.

@@ -58,7 +58,7 @@ timing::LaunchPlan Timer::plan(const Command& command, trace::CommandNumber numb
   CatalogEntry& entry = catalog_.kernel(launch.module, launch.kernel);
   entry.check(launch);
   const auto threads = static_cast<int64_t>(launch.block.volume());
-  const config::Occupancy occupancy = entry.occupancy(threads, launch.dynamic_shared_bytes);
+  const config::Occupancy occupancy = entry.occupancy(launch);
 
   stats::KernelResult result = describe_launch(command, *entry.kernel, ++launches_);
   if (!selection_.has(result.launch, result.name)) return {&entry.lowered(), occupancy, false};

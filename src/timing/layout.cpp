@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/occupancy.hpp"
+
 namespace warpsim::timing {
 namespace {
 
@@ -17,12 +19,13 @@ Layout::Layout(const config::Profile& gpu, int number)
       far(link(gpu.l2.far_latency)),
       dram(link(gpu.dram.controller_latency)),
       dispatch(link(gpu.launch.block_latency)),
-      cluster(link(gpu.cluster.latency)),
+      cluster(link(std::min(gpu.cluster.barrier_latency, gpu.cluster.latency / 2))),
       nvlink(std::max<Cycle>(cycles_in(gpu.nvlink.latency), 1)),
       final_flush(std::min(gpu.l2.latency + (gpu.l2.partitions - 1) * gpu.l2.far_latency,
                            gpu.launch.latency - kReportCycles)),
+      group_starts_(config::group_starts(gpu)),
       first_(kSignalBoard + 1 +
-             device * (2 + gpu.sm.count + gpu.l2.slices + controllers() + gpu.cluster.groups)),
+             device * (2 + gpu.sm.count + gpu.l2.slices + controllers() + groups())),
       slices_per_partition_(gpu.l2.slices / gpu.l2.partitions),
       lines_per_chunk_(gpu.dram.interleave / kLineBytes),
       lines_per_granule_(gpu.l2.interleave / kLineBytes),

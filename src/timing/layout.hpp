@@ -51,7 +51,13 @@ class Layout {
   ComponentId hub() const { return slice(profile.l2.slices); }
   ComponentId controller(size_t index) const { return hub() + 1 + index; }
   ComponentId cluster_network(size_t group) const { return controller(controllers()) + group; }
-  ComponentId end() const { return cluster_network(profile.cluster.groups); }
+  ComponentId end() const { return cluster_network(groups()); }
+  size_t groups() const { return group_starts_.size() - 1; }
+  size_t first_sm_of(size_t group) const { return group_starts_[group]; }
+  size_t group_of_sm(size_t index) const {
+    return std::ranges::upper_bound(group_starts_, static_cast<int64_t>(index)) -
+           group_starts_.begin() - 1;
+  }
   int controllers() const {
     return static_cast<int>(profile.dram.channels * profile.dram.pseudo_channels);
   }
@@ -88,7 +94,9 @@ class Layout {
   struct Link {
     Cycle out, back;
   };
-  Link crossbar, far, dram, dispatch, cluster;
+  Link crossbar, far, dram, dispatch;
+  /// To an SM's ClusterNetwork, which adds what accesses take beyond barriers.
+  Link cluster;
   Cycle nvlink;
   /// The parts of launch.latency that follow a kernel's last block: a round trip that flushes the
   /// SMs' stores, and then the report to the host, which every command ends with.
@@ -109,6 +117,7 @@ class Layout {
   /// Swaps bits 1 and 2: on an H100, pairs of lines take turns between two slices.
   static Line shuffled(Line line) { return line ^ ((line ^ line >> 1) & 2) * 3; }
 
+  std::vector<int64_t> group_starts_;
   ComponentId first_;
   uint32_t slices_per_partition_;
   uint64_t lines_per_chunk_, lines_per_granule_;

@@ -77,8 +77,7 @@ struct Message {
     wait,
     wake,
     // From SM to SM, through their ClusterNetwork; `value` counts bytes. Signals go that way too.
-    peer_read,
-    peer_write,
+    peer_access,  ///< `value` is a PeerBytes.
     peer_answer,
     peer_copy,  ///< A write that is not answered.
     multicast,  ///< Data from the L2 that another SM asked for.
@@ -102,6 +101,11 @@ struct Message {
   bool is_data : 1 = false;
   bool is_combined : 1 = false;  ///< A write that travels inside an earlier one, at no cost.
   uint16_t serial = 0;  ///< Counts its sender's messages, which orders those that arrive together.
+};
+
+/// What an access to another SM's shared memory sends, and gets back.
+struct PeerBytes {
+  uint16_t out, back;
 };
 
 /// On a ClusterNetwork, a token's upper bits hold the number of the SM at the other end.

@@ -24,8 +24,8 @@ constexpr bool is_managed_address(uint64_t address) {
 /// What the driver moves of managed memory at the least. No two allocations share one.
 constexpr uint64_t kManagedPageBytes = 64 << 10;
 
-/// In an address of shared memory, the bits from here on are 0 for the block's own, and otherwise
-/// one more than the rank of the block of its cluster that is meant.
+/// In an address of shared memory, the bits from here on are one more than the rank of a block of
+/// the cluster, or else 0 for the block that uses it.
 constexpr int kRankShift = 24;
 constexpr uint32_t kMostClusterBlocks = 16;
 

@@ -291,6 +291,7 @@ AddressOperand decode_address(Decoder& d, size_t index) {
   if (index >= d.instruction().src.size()) d.refuse("lacks an address");
   ptx::Operand operand = d.instruction().src[index];
   const int64_t offset = std::exchange(operand.value, 0);
+  if (operand.is_literal()) operand = ptx::Operand::integer(0);
   const bool is_wide = operand.is_reg()
                            ? width_of(d.register_type(operand)) == Width::wide
                            : operand.kind == ptx::Operand::Kind::variable || offset >> 31 != 0;

@@ -84,10 +84,11 @@ class LaneCopy {
     box_ = {.base = address, .row_bytes = bytes, .receivers = receivers_};
   }
 
+  /// A map among the parameters is at hand in the constant cache.
   void record_map() {
-    box_ = {.base = op_.far.of(warp_, lane_) + generic_base(op_.far.site().space),
-            .row_bytes = TensorMap::kBytes,
-            .is_map = true};
+    const Located at = resolve_generic(op_.far.site().space, op_.far.of(warp_, lane_));
+    if (at.space == Space::param) return;
+    box_ = {.base = at.address, .row_bytes = TensorMap::kBytes, .is_map = true};
   }
 
   /// The place that an operand names, in each block that a multicast goes to.

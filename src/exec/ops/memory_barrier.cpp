@@ -67,6 +67,10 @@ void step_barriers(const Op& op, Warp& warp) {
   if (!edges.empty()) edges.write();
 }
 
+void note_failure(const Op& op, Warp& warp) {
+  warp.has_waited_in_vain |= (warp.active & ~warp.predicate(op.sources[0])) != 0;
+}
+
 void decode_test(Decoder& d) {
   const Sources states{
       d.temporary(Width::wide),
@@ -79,6 +83,7 @@ void decode_test(Decoder& d) {
            return ((std::bit_cast<MemoryBarrier>(now).phase ^ awaited) & 1) != 0;
          }),
          d.result(0, Type::pred), states);
+  if (d.has("try_wait")) d.emit(note_failure, 0, {d.result(0, Type::pred)});
 }
 
 struct Completion : LargeOp {

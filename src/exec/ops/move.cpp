@@ -116,23 +116,27 @@ void decode_address_conversion(Decoder& d) {
           d.constant(offset + (d.has("to") ? -base : base), Width::wide)});
 }
 
+Slot special_slot(Decoder& d, Special special) {
+  return d.source({ptx::Operand::Kind::special, false, static_cast<uint32_t>(special)}, Type::u32);
+}
+
 /// These work alike on shared and on generic addresses, whose low words are the same.
 void decode_rank_operation(Decoder& d) {
-  const Slot own = d.source(
-      {ptx::Operand::Kind::special, false, static_cast<uint32_t>(Special::cluster_ctarank)},
-      Type::u32);
   d.with_bits(d.type(), [&]<typename T>(T) {
     if (d.instruction().opcode == Opcode::getctarank) {
       return d.emit(lanewise([](T address, uint32_t self) -> uint32_t {
                       return trace::rank_of(static_cast<uint32_t>(address), self);
                     }),
-                    d.result(0, Type::u32), {d.source(0, d.type()), own});
+                    d.result(0, Type::u32),
+                    {d.source(0, d.type()), special_slot(d, Special::cluster_ctarank)});
     }
-    d.emit(lanewise([](T address, uint32_t rank, uint32_t self) -> T {
-             const uint32_t tag = rank == self ? 0 : std::min(rank, 254U) + 1;
+    d.emit(lanewise([](T address, uint32_t rank, uint32_t blocks) -> T {
+             const uint32_t tag = blocks == 1 && rank == 0 ? 0 : std::min(rank, 254U) + 1;
              return (address & ~(T{0xFF} << trace::kRankShift)) | tag << trace::kRankShift;
            }),
-           d.result(0, d.type()), {d.source(0, d.type()), d.source(1, Type::u32), own});
+           d.result(0, d.type()),
+           {d.source(0, d.type()), d.source(1, Type::u32),
+            special_slot(d, Special::cluster_nctarank)});
   });
 }
 
@@ -140,13 +144,13 @@ void decode_space_test(Decoder& d) {
   const ptx::Instruction& test = d.instruction();
   if (test.space == Space::constant) d.refuse();
   const bool only_own_block = test.space == Space::shared && !test.names_cluster_memory;
-  d.emit(lanewise([](uint64_t address, uint32_t space, bool only_own) {
+  d.emit(lanewise([](uint64_t address, uint32_t space, bool only_own, uint32_t self) {
            return space_of(address) == static_cast<Space>(space) &&
-                  !(only_own && static_cast<uint32_t>(address) >> trace::kRankShift != 0);
+                  !(only_own && trace::rank_of(static_cast<uint32_t>(address), self) != self);
          }),
          d.result(0, Type::pred),
          {d.source(0, Type::u64), d.constant(static_cast<uint64_t>(test.space)),
-          d.constant(only_own_block, Width::predicate)});
+          d.constant(only_own_block, Width::predicate), special_slot(d, Special::cluster_ctarank)});
 }
 
 }  // namespace

@@ -10,12 +10,9 @@ namespace warpsim::timing {
   const auto awaited = static_cast<Awaited>(op.bytes);
   switch (op.action) {
     case Action::warpgroup_product: return warpgroups.push(warp, op, now);
-    case Action::commit_group:
-      groups(warp.slot, awaited).commit();
-      if (awaited == Awaited::copies) groups(warp.slot, Awaited::reads_of_copies).commit();
-      return true;
+    case Action::commit_group: groups(warp.slot, awaited).commit(); return true;
     case Action::wait_group: return !groups(warp.slot, awaited).wait(op.detail);
-    case Action::cluster_barrier: return cluster.reach_barrier(warp, op, now);
+    case Action::cluster_barrier: return cluster.reach_barrier(warp, op);
     default: return copier.push(warp, op, now);
   }
 }

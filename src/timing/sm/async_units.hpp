@@ -40,7 +40,7 @@ class AsyncUnits {
   Sm& sm_;
   Cycle& next_event_;
   std::multimap<Cycle, std::function<void()>> events_;
-  std::vector<std::array<AsyncGroups, 3>> groups_;  ///< By slot.
+  std::vector<std::array<AsyncGroups, 2>> groups_;  ///< By slot.
 };
 
 }  // namespace warpsim::timing

@@ -5,8 +5,8 @@
 namespace warpsim::timing {
 namespace {
 
-// Estimates.
-constexpr size_t kQueuedCopies = 32, kCachedMaps = 32;
+/// An estimate.
+constexpr size_t kCachedMaps = 32;
 /// A multicast's other receivers hear of its data in pieces of this size.
 constexpr uint32_t kForwardedBytes = 1024;
 
@@ -24,15 +24,13 @@ bool BulkCopier::push(Warp& warp, const lower::Op& op, Cycle now) {
     copy.place = sm_.async->cluster.place_of(warp);
     for (const trace::Word key : part.signals())
       copy.signals.push_back(sm_.load_store.handshakes.address(warp, key, Message::Kind::signal));
-    if (copy.direction == Direction::store) {
+    if (copy.direction == Direction::store)
       copy.group = sm_.async->groups(warp.slot, lower::Awaited::copies).add();
-      copy.read_group = sm_.async->groups(warp.slot, lower::Awaited::reads_of_copies).add();
-    }
     ++warp.kernel->unanswered_stores;
     queue_.push_back(last = copies_.add(std::exchange(copy, {})));
     if (queue_.size() == 1) schedule(now);
   });
-  if (last == 0 || queue_.size() <= kQueuedCopies) return true;
+  if (last == 0 || std::ssize(queue_) <= sm_.layout.profile.bulk.queue) return true;
   copies_[last].holds_warp = true;
   return false;
 }
@@ -45,7 +43,6 @@ void BulkCopier::schedule(Cycle earliest) {
 void BulkCopier::step(Cycle now) {
   next_event_ = kNever;
   const Copy& copy = copies_[queue_.front()];
-  if (next_box_ == 0) head_started_ = now;
   for (bool has_requested = false; !has_requested;) {
     if (walk_.is_done()) {
       if (next_box_ == copy.boxes.size()) break;
@@ -92,7 +89,7 @@ bool BulkCopier::request(uint32_t id, Cycle now) {
   } else {
     const bool writes = copy.direction == Direction::store;
     const uint32_t slice = sm_.port.slice_for(walk_.line(), writes);
-    if (unanswered_ >= profile.bulk.pending_requests || !sm_.port.can_request(slice)) return false;
+    if (!sm_.port.can_request(slice)) return false;
     const AtomicWork work{count, 1, AtomicWork::Operands::whole_sectors, false, false};
     sm_.port.request(slice,
                      {.line = walk_.line(),
@@ -106,14 +103,11 @@ bool BulkCopier::request(uint32_t id, Cycle now) {
                       .sectors = sectors,
                       .is_data = true},
                      now);
-    ++unanswered_;
     ++copy.unfinished;
     // It takes turns at the crossbar with the load/store unit.
     free_at_ = std::max(now + profile.bulk.row_interval, sm_.port.free_at());
   }
   sm_.counters[Counter::bulk_bytes] += int64_t{count} * kSectorBytes;
-  if (copy.direction == Direction::store || copy.direction == Direction::to_peer)
-    sm_.async->warpgroups.yield_banks(walk_.bytes(), now);
   return true;
 }
 
@@ -121,31 +115,37 @@ void BulkCopier::end_requests(Cycle now) {
   const uint32_t id = queue_.front();
   queue_.pop_front();
   next_box_ = 0;
-  free_at_ = std::max(free_at_, head_started_ + sm_.layout.profile.bulk.interval);
+  // A wait for a store ends once it is on its way.
   if (const Copy& copy = copies_[id]; copy.direction == Direction::store)
-    sm_.async->finish(copy.owner.slot, lower::Awaited::reads_of_copies, copy.read_group);
+    sm_.async->finish(copy.owner.slot, lower::Awaited::copies, copy.group);
   end_part(id, now);
-  if (queue_.size() < kQueuedCopies) return;
-  if (const Copy& admitted = copies_[queue_[kQueuedCopies - 1]]; admitted.holds_warp) {
+  const int64_t room = sm_.layout.profile.bulk.queue;
+  if (std::ssize(queue_) < room) return;
+  if (const Copy& admitted = copies_[queue_[room - 1]]; admitted.holds_warp) {
     Warp& warp = sm_.warp(admitted.owner.slot);
     warp.core->resume(warp, now, Counter::stall_memory_queue);
   }
 }
 
-[[gnu::noinline]] void BulkCopier::receive(const Message& answer, Cycle complete) {
+[[gnu::noinline]] void BulkCopier::receive(const Message& answer) {
   const uint32_t id = answer.token & ~CrossbarPort::kBulk;
   if (id == 0) {
     const auto map = std::ranges::find(maps_, answer.line, &CachedMap::line);
     if (map != maps_.end()) map->has_arrived = true;
     return;
   }
-  --unanswered_;
+  Cycle complete = answer.arrives;
   if (Copy& copy = copies_[id]; copy.direction == Direction::load) {
     const uint32_t bytes = std::popcount(answer.sectors) * kSectorBytes;
-    sm_.async->warpgroups.yield_banks(bytes, answer.arrives);
+    complete = take_in(bytes, answer.arrives);
     if ((copy.bytes_to_forward += bytes) >= kForwardedBytes) forward(copy, answer.arrives);
   }
   end_part(id, complete);
+}
+
+Cycle BulkCopier::take_in(uint32_t bytes, Cycle now) {
+  const Tick duration = to_ticks(bytes) / sm_.layout.profile.bulk.bytes_per_cycle;
+  return to_cycle(intake_.reserve(to_ticks(now), duration) + duration - 1);
 }
 
 void BulkCopier::forward(Copy& copy, Cycle now) {
@@ -167,8 +167,6 @@ void BulkCopier::finish(uint32_t id) {
   Copy copy = copies_.take(id);
   forward(copy, sm_.now());
   for (const Message& signal : copy.signals) sm_.load_store.handshakes.signal(signal, sm_.now());
-  if (copy.direction == Direction::store)
-    sm_.async->finish(copy.owner.slot, lower::Awaited::copies, copy.group);
   --sm_.kernel(copy.owner).unanswered_stores;
 }
 

@@ -20,8 +20,9 @@ class BulkCopier {
   Cycle next_event() const { return next_event_; }
   /// Makes one request. Call it at next_event().
   void step(Cycle now);
-  /// `complete` is when the last of the answer has come in.
-  void receive(const Message& answer, Cycle complete);
+  void receive(const Message& answer);
+  /// Returns the cycle in which the last of the bytes is in shared memory.
+  Cycle take_in(uint32_t bytes, Cycle now);
   /// A crossbar credit has come back.
   void unblock(Cycle now) {
     if (next_event_ == kNever && !queue_.empty()) schedule(now);
@@ -39,7 +40,7 @@ class BulkCopier {
     ClusterPlace place;
     std::vector<trace::Box> boxes;
     std::vector<Message> signals;
-    uint64_t group = 0, read_group = 0;  ///< Of a store.
+    uint64_t group = 0;  ///< Of a store.
     uint32_t receivers = 0;
     uint32_t unfinished = 1;  ///< Its unanswered requests, and one until all have been made.
     uint32_t bytes_to_forward = 0;
@@ -60,12 +61,12 @@ class BulkCopier {
   void finish(uint32_t id);
 
   Sm& sm_;
-  Cycle next_event_ = kNever, free_at_ = 0, head_started_ = -kNever;
+  Cycle next_event_ = kNever, free_at_ = 0;
   Pool<Copy> copies_;
   std::deque<uint32_t> queue_;
   size_t next_box_ = 0;
   BoxWalk walk_;
-  int64_t unanswered_ = 0;
+  Port intake_;
   std::deque<CachedMap> maps_;
 };
 

@@ -26,13 +26,14 @@ class ClusterPort {
   const ClusterPlace& place_of(const Warp& warp) const { return blocks_[warp.block].place; }
 
   /// Returns false if the warp has to wait.
-  bool reach_barrier(Warp& warp, const lower::Op& op, Cycle now);
+  bool reach_barrier(Warp& warp, const lower::Op& op);
 
   /// Writes a LineAccess for each other block that an access reaches: that block's SM in `line`,
-  /// and the bytes in `filled`. Returns the end of them.
-  LineAccess* split(const Warp& warp, const WarpAccess& access, LineAccess* out) const;
+  /// and a PeerBytes in `filled`. Returns the end of them.
+  LineAccess* split(const Warp& warp, const WarpAccess& access, lower::Action action,
+                    LineAccess* out) const;
   /// Returns false, having done nothing, if too many requests are unanswered.
-  bool request(const LineAccess& part, bool reads, Ticket ticket, Cycle now);
+  bool request(const LineAccess& part, Ticket ticket, Cycle now);
 
   ComponentId network() const { return network_; }
   void send_to(uint32_t peer, Message message, Cycle now);
@@ -45,6 +46,7 @@ class ClusterPort {
     uint64_t cluster = 0;
     uint32_t live = 0, arrived = 0;
     bool has_reported = false;
+    Cycle latest_report = 0;
     std::vector<Warp*> waiting;
   };
 

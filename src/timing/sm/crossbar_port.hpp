@@ -20,7 +20,7 @@ class CrossbarPort {
 
   /// That of a ContextSwitch's.
   static constexpr uint32_t kContext = 1U << 30;
-  /// The highest bit in those of the BulkCopier's.
+  /// The highest bit in those of the BulkCopier's, which has its own way in for their data.
   static constexpr uint32_t kBulk = 1U << 29;
 
   CrossbarPort(Component& owner, const Layout& layout, const PageTable& pages, uint32_t partition)
@@ -38,6 +38,8 @@ class CrossbarPort {
     // The hub is far from its answers, and takes all that the SM can have outstanding.
     credits_.push_back(static_cast<int16_t>(layout.profile.l1.pending_requests));
   }
+
+  static bool is_bulk(const Message& message) { return message.token / kBulk == 1; }
 
   void prepare() const { preload(credits_.data(), credits_.size() * sizeof(int16_t)); }
   bool is_remote(Line line, bool writes) const {
@@ -80,13 +82,9 @@ class CrossbarPort {
       credits_[answer.from - layout_.slice(0)] += packets_of(answer);
       --outstanding_;
     }
-    if (answer.kind != Message::Kind::data) return answer.arrives;
+    if (answer.kind != Message::Kind::data || is_bulk(answer)) return answer.arrives;
     const Tick duration = std::popcount(answer.sectors) * reply_sector_time_;
     return to_cycle(replies_.reserve(to_ticks(answer.arrives), duration) + duration - 1);
-  }
-
-  void receive_multicast(const Message& data) {
-    replies_.reserve(to_ticks(data.arrives), data.value / kSectorBytes * reply_sector_time_);
   }
 
  private:
@@ -111,8 +109,11 @@ class CrossbarPort {
 
   /// Returns when it leaves.
   Cycle transmit(uint32_t slice, const Message& message, Cycle now) {
-    const Tick start = requests_.reserve(
-        to_ticks(now), std::max(kTicksPerCycle, flits_of(message) * request_sector_time_));
+    // The headers of a bulk store take no time here.
+    const int flits =
+        flits_of(message) - (is_bulk(message) && message.kind == Message::Kind::write ? 1 : 0);
+    const Tick start =
+        requests_.reserve(to_ticks(now), std::max(kTicksPerCycle, flits * request_sector_time_));
     const Cycle leaves =
         message.is_data ? tlb_.translate(message.line, to_cycle(start)) : to_cycle(start);
     send(slice, message, leaves);

@@ -18,9 +18,10 @@ Message Handshakes::address(const Warp& warp, trace::Word key, Message::Kind kin
 }
 
 [[gnu::noinline]] uint32_t Handshakes::add(const Warp& warp, trace::Item edges, Ticket ticket,
-                                           Cycle distance) {
+                                           Cycle distance, bool spans_cluster) {
   // One more than the waits, for begin() to end.
-  Handshake handshake{{}, edges.waits().size(), edges.waits().size() + 1, ticket, distance};
+  Handshake handshake{{},       edges.waits().size(), edges.waits().size() + 1, ticket,
+                      distance, spans_cluster};
   handshake.messages.reserve(edges.waits().size() + edges.signals().size());
   for (const trace::Wait& wait : edges.waits())
     handshake.messages.emplace_back(address(warp, wait.key, Message::Kind::wait)).value =
@@ -76,8 +77,14 @@ void Handshakes::answer(const Message& wait, Cycle now) {
   const Handshake handshake = open_.take(id);
   const Cycle last_poll = sm_.layout.profile.shared.latency - 1 + handshake.distance;
   sm_.resolve(handshake.ticket, now + (handshake.waits == 0 ? 1 : last_poll));
-  for (const Message& addressed : std::span(handshake.messages).subspan(handshake.waits))
-    signal(addressed, now + (addressed.to == Layout::kSignalBoard ? handshake.distance : 0));
+  for (const Message& addressed : std::span(handshake.messages).subspan(handshake.waits)) {
+    if (handshake.spans_cluster && addressed.to == sm_.id()) {
+      sm_.async->at(now + sm_.layout.profile.cluster.latency / 2,
+                    [this, key = addressed.line] { count_signal(key, sm_.now()); });
+    } else {
+      signal(addressed, now + (addressed.to == Layout::kSignalBoard ? handshake.distance : 0));
+    }
+  }
 }
 
 }  // namespace warpsim::timing

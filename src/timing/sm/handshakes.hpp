@@ -17,8 +17,10 @@ class Handshakes {
   explicit Handshakes(Sm& sm) : sm_(sm) {}
 
   /// Copies an edges item, and returns a name for it that is never 0. `distance` is what
-  /// reaching its memory takes beyond the way to the L2.
-  uint32_t add(const Warp& warp, trace::Item edges, Ticket ticket, Cycle distance);
+  /// reaching its memory takes beyond the way to the L2. With `spans_cluster`, a signal takes as
+  /// long to its own SM as to another.
+  uint32_t add(const Warp& warp, trace::Item edges, Ticket ticket, Cycle distance,
+               bool spans_cluster);
   /// The access has passed the load/store unit.
   void begin(uint32_t id, Cycle now);
   /// Takes a wake, or another SM's wait or signal.
@@ -36,6 +38,7 @@ class Handshakes {
     size_t unfinished;
     Ticket ticket;
     Cycle distance;
+    bool spans_cluster;
   };
 
   void send(const Message& addressed, Cycle now);

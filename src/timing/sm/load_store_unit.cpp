@@ -10,6 +10,10 @@ using lower::Action;
 /// What shuffles and shared atomics take beyond a shared load, as measured on an H100.
 constexpr uint16_t kShuffleOrAtomicCycles = 3;
 constexpr uint16_t kSwapCycles = 29, kWideSwapCycles = 42;
+/// What Hopper's operations on mbarriers take beyond a shared load, as measured on an H200.
+constexpr uint16_t kMemoryBarrierCycles = 20;
+/// While a wgmma runs, other accesses to shared memory get one cycle in this many.
+constexpr Tick kTurnsBesideProducts = 4;
 
 /// Spills are not in the trace. This is the item that one would have left.
 std::array<trace::Word, 6> spill_item(const lower::Op& op, LaneMask lanes) {
@@ -50,13 +54,17 @@ void LoadStoreUnit::push(Warp& warp, const lower::Op& op, Cycle now, Cycle addre
     const WarpAccess access(*kernel.running->plan.program, op, item);
     const bool is_in_sm = item.space() == ptx::Space::shared || item.space() == ptx::Space::param;
     is_in_sm ? describe_shared(entry, access, op) : describe_global(entry, access, op);
-    if (item.space() == ptx::Space::shared && kernel.running->cluster_size > 1) [[unlikely]]
+    if (item.space() == ptx::Space::shared && kernel.running->cluster_size > 1 &&
+        !op.flags.is_memory_barrier) [[unlikely]]
       describe_peers(entry, warp, access);
     if (const trace::Item edges = warp.cursor.edges(op)) {
       const bool is_remote =
           !is_in_sm && entry.lines > 0 && sm_.port.is_remote(lines_[end_line_ - 1].line, false);
-      entry.handshake =
-          handshakes.add(warp, edges, entry.ticket, is_remote ? sm_.layout.nvlink : 0);
+      entry.handshake = handshakes.add(warp, edges, entry.ticket,
+                                       is_remote                    ? sm_.layout.nvlink
+                                       : op.flags.is_memory_barrier ? kMemoryBarrierCycles
+                                                                    : 0,
+                                       op.flags.is_memory_barrier);
     }
   } else if (op.flags.is_spill) {
     const auto words = spill_item(op, warp.cursor.lanes());
@@ -82,6 +90,8 @@ void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access, cons
   entry.duration = std::max(entry.duration, to_ticks(cost.wavefronts));
   // Each further pass holds the pipeline for one cycle, but delays its own result by two.
   entry.extra_latency = cost.conflicts + (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
+  entry.uses_banks = !op.flags.is_memory_barrier;
+  if (op.flags.is_memory_barrier) entry.extra_latency = kMemoryBarrierCycles;
 }
 
 void LoadStoreUnit::make_room_for_lines() {
@@ -95,7 +105,7 @@ void LoadStoreUnit::make_room_for_lines() {
                                                      const WarpAccess& access) {
   make_room_for_lines();
   LineAccess* const first = &lines_[end_line_];
-  entry.lines = sm_.async->cluster.split(warp, access, first) - first;
+  entry.lines = sm_.async->cluster.split(warp, access, entry.action, first) - first;
   end_line_ += entry.lines;
 }
 
@@ -150,7 +160,7 @@ bool LoadStoreUnit::look_up_lines(Entry& entry, Cycle now) {
                                                         : Kind::read;
   for (; entry.lines > 0; --entry.lines, ++first_line_) {
     const LineAccess& line = lines_[first_line_];
-    if (!(!entry.uses_l1 ? sm_.async->cluster.request(line, kind == Kind::read, entry.ticket, now)
+    if (!(!entry.uses_l1 ? sm_.async->cluster.request(line, entry.ticket, now)
           : kind == Kind::read
               ? l1.load(line, entry.keeps, entry.ticket, now)
               : l1.write(line, kind, entry.keeps, entry.float_bytes, entry.ticket, now))) {
@@ -169,9 +179,11 @@ void LoadStoreUnit::step(Cycle now) {
   queue_.pop_front();
   ++started_;
   busy_ += entry.duration;
-  const Tick start = std::max(pipeline_.reserve(to_ticks(now), entry.duration),
+  const Tick duration =
+      entry.duration * (now < products_end_ && entry.uses_banks ? kTurnsBesideProducts : 1);
+  const Tick start = std::max(pipeline_.reserve(to_ticks(now), duration),
                               to_ticks(entry.issued + 1 + entry.address_delay));
-  const Cycle last_cycle = to_cycle(start + entry.duration - 1);
+  const Cycle last_cycle = to_cycle(start + duration - 1);
   if (entry.handshake != 0) handshakes.begin(entry.handshake, now);
   // The profile's latencies count from issue, a cycle before an idle unit starts.
   const Cycle latency = entry.uses_l1 ? profile_.l1.latency : profile_.shared.latency;

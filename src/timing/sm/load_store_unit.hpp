@@ -28,6 +28,8 @@ class LoadStoreUnit {
     if (next_event_ == kNever && !queue_.empty())
       next_event_ = std::max(now, to_cycle(pipeline_.free_at()));
   }
+  /// A wgmma reads shared memory until then.
+  void share_banks_until(Cycle end) { products_end_ = std::max(products_end_, end); }
   Tick busy_time() const { return busy_; }
   Cycle take_busy_cycles() { return to_cycle(busy_ - std::exchange(taken_, busy_)); }
 
@@ -48,6 +50,7 @@ class LoadStoreUnit {
     bool keeps;  ///< Whether the L1 may keep the data.
     uint16_t extra_latency;
     uint8_t float_bytes = 0;
+    bool uses_banks = false;  ///< Of shared memory.
     uint16_t address_delay = 0;
   };
 
@@ -61,7 +64,7 @@ class LoadStoreUnit {
 
   Sm& sm_;
   const config::Profile& profile_;
-  Cycle next_event_ = kNever;
+  Cycle next_event_ = kNever, products_end_ = 0;
   Ring<Entry> queue_;
   std::vector<LineAccess> lines_;
   size_t first_line_ = 0, end_line_ = 0;

@@ -20,18 +20,22 @@ class RegisterFile {
     constexpr uint32_t kEach = 0x01010101;
     const auto elapsed = static_cast<uint32_t>(std::min<Cycle>(now - last_read_, 0x7F));
     const uint32_t left = (backlog_ | kEach << 7) - elapsed * kEach;
-    backlog_ = (left & (left >> 7 & kEach) * 0x7F) + std::bit_cast<uint32_t>(reads);
+    backlog_ = (left & (left >> 7 & kEach) * 0x7F) +
+               (std::bit_cast<uint32_t>(reads) << (now < shared_until_ ? 1 : 0));
     last_read_ = now;
     if ((backlog_ & ~(kReadWindow * kEach)) == 0) [[likely]]
       return now;
     return now + std::ranges::max(std::bit_cast<lower::BankReads>(backlog_)) - (kReadWindow - 1);
   }
 
+  /// Until then, a wgmma's sums take every other cycle of each bank.
+  void share_until(Cycle end) { shared_until_ = end; }
+
  private:
   static constexpr uint32_t kReadWindow = 3;
 
   uint32_t backlog_ = 0;  ///< Reads that each bank still had to do at `last_read_`.
-  Cycle last_read_ = 0;
+  Cycle last_read_ = 0, shared_until_ = 0;
 };
 
 }  // namespace warpsim::timing

@@ -91,8 +91,8 @@ void Sm::receive(const Message& message) {
   }
   const Cycle complete = port.receive(message);
   if (message.token == CrossbarPort::kReadOnly) return read_only.fill(message.line, complete);
-  if (message.token / CrossbarPort::kBulk == 1) [[unlikely]] {
-    async->copier.receive(message, complete);
+  if (CrossbarPort::is_bulk(message)) [[unlikely]] {
+    async->copier.receive(message);
   } else if (message.token != CrossbarPort::kContext) {
     load_store.l1.receive(message, complete + layout.profile.l1.latency - 1);
   }
@@ -194,7 +194,7 @@ uint64_t Sm::local_base(Ticket ticket) const {
 void Sm::arrive(Warp& warp, trace::Barrier barrier, bool waits) {
   Block& block = blocks_[warp.block];
   Block::Barrier& state = block.barriers[barrier.id];
-  barrier_unit_.reserve(now_, kBarrierArrivalCycles);
+  count_arrival();
   ++state.arrived;
   state.expected = barrier.warps;
   if (waits) state.waiting |= 1U << warp.index_in_block;

@@ -40,6 +40,13 @@ class Sm final : public Component {
 
   /// If the warp `waits`, it goes on through SubCore::resume.
   void arrive(Warp& warp, trace::Barrier barrier, bool waits);
+  /// Returns the cycle in which an arrival at a barrier is counted.
+  Cycle count_arrival() { return barrier_unit_.reserve(now_, kBarrierArrivalCycles); }
+  /// Empties the L1, and returns the cycle in which the fence leaves for the L2.
+  Cycle start_fence() {
+    load_store.l1.invalidate();
+    return fence_unit_.reserve(now_, kFenceCycles);
+  }
   void give_clock(const Warp& warp, Cycle now) const;
   void finish(Warp& warp);
 
@@ -59,6 +66,8 @@ class Sm final : public Component {
   static constexpr size_t kMostSubCores = 8;
   /// Arrivals at barriers are counted one after another, as measured on an H100.
   static constexpr Cycle kBarrierArrivalCycles = 2;
+  /// So are fences, as measured on an H200.
+  static constexpr Cycle kFenceCycles = 8;
 
   void prepare(size_t arrivals);
   template <size_t kCores>
@@ -97,7 +106,7 @@ class Sm final : public Component {
   std::vector<Warp> warps_;
   std::vector<uint8_t> is_taken_;  ///< By slot.
   std::vector<Block> blocks_;
-  Port barrier_unit_;
+  Port barrier_unit_, fence_unit_;
   uint32_t resident_blocks_ = 0;
   bool uses_async_ = false;   ///< Some kernel has, so far.
   bool is_draining_ = false;  ///< A kernel has no blocks here, but some that are unreported.

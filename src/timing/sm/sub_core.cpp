@@ -174,7 +174,7 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
       return op.detail == 0;
     }
     case Action::fence:
-      if (op.detail != 0) sm_.load_store.l1.invalidate();
+      if (op.detail != 0) now = sm_.start_fence();
       stall_until(warp, op, now + (op.detail != 0 ? profile_.l2.latency : profile_.shared.latency),
                   Counter::stall_fence_or_sleep);
       break;
@@ -187,6 +187,11 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
       break;
     }
     case Action::read_clock: sm_.give_clock(warp, now); break;
+    case Action::bulk_copy:
+    case Action::bulk_reduction:
+      now = copy_stage_.reserve(now, profile_.bulk.interval);
+      stall_until(warp, op, now + 1, Counter::stall_memory_queue);
+      [[fallthrough]];
     default: return sm_.async->perform(warp, op, now);
   }
   return true;

@@ -43,6 +43,7 @@ class SubCore {
   void resume(Warp& warp, Cycle ready, Counter reason);
   void occupy_tensor_core(Cycle cycles, Cycle now) {
     pipelines_.occupy(lower::Unit::tensor, cycles * lower::kSlotsPerCycle, now);
+    registers_.share_until(now + cycles);
   }
   /// The load/store unit has taken one of this sub-core's instructions.
   void release_memory_slot(Cycle now);
@@ -97,6 +98,7 @@ class SubCore {
   WakeWheel wheel_;
   /// The latest run of cycles in which the scheduler let no warp issue.
   Cycle first_refusal_ = 0, last_refusal_ = -kNever;
+  Port copy_stage_;
 };
 
 }  // namespace warpsim::timing

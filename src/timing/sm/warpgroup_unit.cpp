@@ -27,9 +27,11 @@ void WarpgroupUnit::start(Queue& queue, Cycle now) {
   const Tick share = to_ticks(product.op->bytes) / kWarpsPerGroup;
   const Tick operands_read = banks_.reserve(to_ticks(now), share) + share;
   const Cycle cycles = product.op->detail & ~lower::kCommitsGroup;
+  const Cycle end = std::max({now + cycles, now + sm_.layout.profile.warpgroup.interval,
+                              to_cycle(operands_read + kTicksPerCycle - 1)});
   sm_.warp(product.slot).core->occupy_tensor_core(cycles, now);
-  sm_.async->at(std::max(now + cycles, to_cycle(operands_read + kTicksPerCycle - 1)),
-                [this, &queue] { finish(queue); });
+  sm_.load_store.share_banks_until(end);
+  sm_.async->at(end, [this, &queue] { finish(queue); });
 }
 
 void WarpgroupUnit::finish(Queue& queue) {

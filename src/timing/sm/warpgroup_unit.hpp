@@ -9,17 +9,13 @@ namespace warpsim::timing {
 class Sm;
 
 /// Feeds wgmmas to the Tensor Cores, in order for each sub-core. Their operands come from shared
-/// memory, in the cycles that loads, stores and copies leave its banks free.
+/// memory, whose banks they share with loads and stores.
 class WarpgroupUnit {
  public:
   explicit WarpgroupUnit(Sm& sm) : sm_(sm) {}
 
   /// Returns false if the warp has to wait for room in the queue.
   bool push(Warp& warp, const lower::Op& op, Cycle now);
-  /// A copy has used the banks.
-  void yield_banks(uint32_t bytes, Cycle now) {
-    banks_.reserve(to_ticks(now), to_ticks(bytes) / kLineBytes);
-  }
 
  private:
   struct Product {

@@ -23,17 +23,19 @@ void ClusterNetwork::pass_on(Message message) {
   const size_t sender = message.from - layout_.sm(0);
   const size_t peer = message.token >> kPeerShift;
   const Cycle now = message.arrives;
-  if (message.kind == Kind::peer_read || message.kind == Kind::peer_write) {
-    const Cycle done = message.kind == Kind::peer_read ? carry(peer, sender, message.value, now)
-                                                       : carry(sender, peer, message.value, now);
-    return send(message.from, done + layout_.cluster.back,
+  const Cycle round_trip = layout_.profile.cluster.latency;
+  if (message.kind == Kind::peer_access) {
+    const auto bytes = std::bit_cast<PeerBytes>(message.value);
+    const Cycle sent = carry(sender, peer, bytes.out, now);
+    const Cycle done = bytes.back > 0 ? std::max(sent, carry(peer, sender, bytes.back, now)) : sent;
+    return send(message.from, done + round_trip - layout_.cluster.out,
                 {.line = message.line, .kind = Kind::peer_answer});
   }
   if (message.kind == Kind::peer_copy) return void(carry(sender, peer, message.value, now));
   // A signal stays behind the data that it announces.
   const Cycle passed = message.kind == Kind::multicast ? now : carry(sender, peer, 0, now);
   message.token = sender << kPeerShift | (message.token & kOwnTokenBits);
-  send(layout_.sm(peer), passed + layout_.cluster.back, message);
+  send(layout_.sm(peer), passed + round_trip / 2 - layout_.cluster.out, message);
 }
 
 /// `value` is the cluster's size, and `token` the block's place in its SM.
@@ -49,7 +51,8 @@ void ClusterNetwork::meet(const Message& message) {
   }
   if (barrier.arrivals.size() + barrier.blocks_gone < message.value) return;
   for (const Message& arrival : barrier.arrivals) {
-    send(arrival.from, message.arrives + layout_.cluster.back,
+    send(arrival.from,
+         message.arrives + layout_.profile.cluster.barrier_latency - layout_.cluster.out,
          {.line = message.line, .token = arrival.token, .kind = Message::Kind::cluster_release});
   }
   barrier.arrivals.clear();

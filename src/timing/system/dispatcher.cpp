@@ -1,6 +1,6 @@
 #include "timing/system/dispatcher.hpp"
 
-#include <boost/container/small_vector.hpp>
+#include <numeric>
 #include <utility>
 
 #include "base/plugins.hpp"
@@ -116,12 +116,22 @@ void Dispatcher::update_all_room() {
   for (size_t sm = 0; sm < sms_.size(); ++sm) update_room(sm);
 }
 
-std::optional<int64_t> Dispatcher::roomiest_group() const {
-  boost::container::small_vector<int64_t, 8> rooms(layout_.profile.cluster.groups);
-  for (size_t sm = 0; sm < sms_.size(); ++sm)
-    rooms[config::group_of_sm(layout_.profile, static_cast<int64_t>(sm))] += room_[sm];
-  const auto most = std::ranges::max_element(rooms);
-  return *most >= cluster_size() ? std::optional(most - rooms.begin()) : std::nullopt;
+std::span<const int16_t> Dispatcher::room_in(size_t group) const {
+  return {&room_[layout_.first_sm_of(group)], room_.data() + layout_.first_sm_of(group + 1)};
+}
+
+/// By the room of an average SM, so that small groups get their share.
+std::optional<size_t> Dispatcher::roomiest_group() const {
+  std::optional<size_t> best;
+  double most = 0;
+  for (size_t group = 0; group < layout_.groups(); ++group) {
+    const std::span<const int16_t> room = room_in(group);
+    if (std::ssize(room) - std::ranges::count(room, 0) < cluster_size()) continue;
+    const double mean =
+        std::reduce(room.begin(), room.end(), 0.0) / static_cast<double>(room.size());
+    if (mean > most) std::tie(best, most) = std::pair(group, mean);
+  }
+  return best;
 }
 
 size_t Dispatcher::claim_sm(std::span<const int16_t> room) {
@@ -138,13 +148,11 @@ size_t Dispatcher::claim_sm(std::span<const int16_t> room) {
 
 ClusterSms Dispatcher::claim_cluster() {
   if (cluster_size() == 1) return {static_cast<uint16_t>(claim_sm(room_))};
-  const std::optional<int64_t> group = roomiest_group();
-  std::vector<int16_t> room = room_;
-  for (size_t sm = 0; sm < room.size(); ++sm) {
-    if (config::group_of_sm(layout_.profile, static_cast<int64_t>(sm)) != group) room[sm] = 0;
-  }
+  const size_t group = roomiest_group().value_or(0);
+  std::vector<int16_t> room(room_.size());
+  std::ranges::copy(room_in(group), &room[layout_.first_sm_of(group)]);
   ClusterSms claimed{};
-  for (uint16_t& sm : std::span(claimed).first(cluster_size())) --room[sm = claim_sm(room)];
+  for (uint16_t& sm : std::span(claimed).first(cluster_size())) room[sm = claim_sm(room)] = 0;
   return claimed;
 }
 
@@ -153,6 +161,9 @@ void Dispatcher::dispatch(Cycle now) {
   RunningKernel& kernel = kernels_[index];
   Progress& progress = progress_[index];
   const ClusterSms claimed = claim_cluster();
+  // As measured on an H200, a cluster takes about two of its barriers to start.
+  const Cycle arrives = now + layout_.dispatch.out +
+                        (kernel.cluster_size > 1 ? 2 * layout_.profile.cluster.barrier_latency : 0);
   for (const uint16_t sm : std::span(claimed).first(kernel.cluster_size)) {
     const uint32_t token =
         kernel.traces.add(kernel.source->take_block(kernel.command, progress.dispatched));
@@ -161,7 +172,7 @@ void Dispatcher::dispatch(Cycle now) {
       kernel.cluster_sms[token] = claimed;
     }
     send(
-        layout_.sm(sm), now + layout_.dispatch.out,
+        layout_.sm(sm), arrives,
         {.line = progress.dispatched++, .token = token, .value = index, .kind = Kind::start_block});
     can_dispatch_ += progress.dispatched < first_wave(index) ? interval_ / kSideBySide : interval_;
   }

@@ -45,7 +45,8 @@ class Dispatcher final : public Component {
   bool has_room() const { return total_room_ > 0 && (cluster_size() == 1 || roomiest_group()); }
   uint32_t cluster_size() const { return kernels_[queue_.front()].cluster_size; }
   /// Nothing if none can take the next cluster.
-  std::optional<int64_t> roomiest_group() const;
+  std::optional<size_t> roomiest_group() const;
+  std::span<const int16_t> room_in(size_t group) const;
   size_t claim_sm(std::span<const int16_t> room);
   ClusterSms claim_cluster();
   void dispatch(Cycle now);

@@ -61,7 +61,7 @@ void Gpu::declare_links(const Layout& layout, Engine& engine) {
 
 /// Their short links shorten the SMs' windows, so they wait until a launch has clusters.
 void Gpu::add_cluster_networks() {
-  for (int64_t group = 0; group < layout_.profile.cluster.groups; ++group)
+  for (size_t group = 0; group < layout_.groups(); ++group)
     engine_.add(cluster_networks_.emplace_back(layout_, group), sizeof(ClusterNetwork),
                 Tier::clusters);
   engine_.link(Tier::sms, Tier::clusters, layout_.cluster.out);
