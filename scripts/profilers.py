@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 Row = dict[str, str]
@@ -44,14 +44,27 @@ def run(*command: str | Path) -> str:
     return result.stdout
 
 
+@dataclass
 class Nsight:
     """Nsight Compute, for Volta and newer. It flushes the caches before each launch."""
+
+    arguments: list[str] = field(default_factory=list)
+    only_launch: int | None = None  # Counted from 1. The program is killed after it.
 
     def launches(self, executable: Path, metrics: list[str]) -> list[Row]:
         options = "--clock-control none --cache-control all --csv --page raw --print-units base"
         options += f" --print-kernel-base=function --metrics={','.join(metrics)}"
-        lines = run("ncu", *options.split(), executable).splitlines()
-        _units, *launches = csv.DictReader(line for line in lines if line.startswith('"'))
+        if self.only_launch:
+            options += f" --launch-skip={self.only_launch - 1} --launch-count=1 --kill=yes"
+        command = ["ncu", *options.split(), str(executable), *self.arguments]
+        # Its exit status is the program's, which says nothing once that has been killed.
+        result = subprocess.run(
+            command, cwd=executable.parent, capture_output=True, text=True, errors="replace"
+        )
+        lines = [line for line in result.stdout.splitlines() if line.startswith('"')]
+        if len(lines) < 3 or result.returncode and not self.only_launch:
+            sys.exit(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
+        _units, *launches = csv.DictReader(lines)
         return launches
 
     def cycles(self, executable: Path) -> list[float]:
@@ -115,7 +128,7 @@ class Nvprof:
 Profiler = Nsight | Nvprof
 
 
-def median_cycles(profiler: Profiler, executable: Path) -> list[int]:
+def median_cycles(profiler: Profiler, executable: Path, runs: int = 3) -> list[int]:
     """Replaying a kernel for other counters disturbs its cycles, so they have passes of their own."""
-    timings = zip(*(profiler.cycles(executable) for _ in range(3)), strict=True)
+    timings = zip(*(profiler.cycles(executable) for _ in range(runs)), strict=True)
     return [round(statistics.median(launch)) for launch in timings]

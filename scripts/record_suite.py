@@ -36,7 +36,7 @@ def run_checked(*command: str | Path) -> None:
 def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
     """An `arch` such as compute_90 leaves out the machine code, and keeps only the PTX."""
     source = folder / f"{program}.cu"
-    executable = ROOT / "build" / folder.name / arch / program
+    executable = ROOT / "build" / folder.relative_to(HARDWARE) / arch / program
     inputs = [source, *folder.glob("*.hpp")]
     target = f"-arch={arch}"
     if arch.endswith("90a"):
@@ -77,8 +77,9 @@ def write_rows(path: Path, rows: list[Row]) -> None:
         writer.writerows(rows)
 
 
-def measure(profiler: Profiler, executable: Path, arch: str) -> list[Row]:
-    launches = zip(median_cycles(profiler, executable), profiler.counters(executable), strict=True)
+def measure(profiler: Profiler, executable: Path, arch: str, runs: int = 3) -> list[Row]:
+    timings = median_cycles(profiler, executable, runs)
+    launches = zip(timings, profiler.counters(executable), strict=True)
     return [
         {
             "program": executable.name,

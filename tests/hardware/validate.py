@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
@@ -38,11 +39,24 @@ def gpu_option(card: str) -> str:
     return f"--gpu={own if own.exists() else card}"
 
 
-def simulate_program(rows: list[Row], warpsim: str, flags: list[str], ptx_only: bool) -> list[Row]:
+def beside(row: Row, launch: dict[str, Any]) -> Row:
+    """A card's row, with the figures of a launch in warpsim's JSON under names with `sim_`."""
+    figures = {
+        "cycles": launch["cycles"],
+        # Nsight Compute reports no fewer than 16.
+        "registers": max(launch["registers_per_thread"], min(int(row["registers"]), 16)),
+        "occupancy_percent": round(100 * launch["occupancy"]["achieved"], 2),
+    } | launch["counters"]
+    return row | {f"sim_{name}": str(value) for name, value in figures.items()}
+
+
+def simulate_program(
+    rows: list[Row], warpsim: str, flags: list[str], ptx_only: bool, sources: Path
+) -> list[Row]:
     arch = rows[0]["arch"]
     hopper = arch == HOPPER_ARCH
     arch = arch.replace("sm_", "compute_") if ptx_only else arch
-    executable = build(rows[0]["program"], arch, HOPPER_SOURCES if hopper else SOURCES)
+    executable = build(rows[0]["program"], arch, HOPPER_SOURCES if hopper else sources)
     names = [row["kernel"] for row in rows]
     kernels = rf"\b({'|'.join(names)})\b"
     # A Hopper program launches only the kernels that it is given.
@@ -58,18 +72,12 @@ def simulate_program(rows: list[Row], warpsim: str, flags: list[str], ptx_only: 
         launch = launches.get(position if hopper else int(row["launch"]))
         if launch is None or row["kernel"] not in launch["name"]:
             sys.exit(f"launch {row['launch']} of {row['program']} is no longer {row['kernel']}")
-        figures = {
-            "cycles": launch["cycles"],
-            # Nsight Compute reports no fewer than 16.
-            "registers": max(launch["registers_per_thread"], min(int(row["registers"]), 16)),
-            "occupancy_percent": round(100 * launch["occupancy"]["achieved"], 2),
-        } | launch["counters"]
-        joined.append(row | {f"sim_{name}": str(value) for name, value in figures.items()})
+        joined.append(beside(row, launch))
     return joined
 
 
 def simulate(
-    rows: list[Row], warpsim: str, flags: list[str], ptx_only: bool = False
+    rows: list[Row], warpsim: str, flags: list[str], ptx_only: bool = False, sources: Path = SOURCES
 ) -> Iterator[Row]:
     """Adds warpsim's figures to a card's rows, under names with `sim_`."""
     programs: dict[str, list[Row]] = {}
@@ -77,7 +85,7 @@ def simulate(
         programs.setdefault(row["program"], []).append(row)
     with ThreadPoolExecutor(2) as pool:
         for joined in pool.map(
-            lambda launches: simulate_program(launches, warpsim, flags, ptx_only), programs.values()
+            lambda launches: simulate_program(launches, warpsim, flags, ptx_only, sources), programs.values()
         ):
             yield from joined
 

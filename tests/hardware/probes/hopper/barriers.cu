@@ -91,6 +91,51 @@ __global__ void store_then_fence(float* out) {
   keep(out, words[0]);
 }
 
+// The first warp of each block fences, while the others keep the L1 busy until it has finished.
+enum Traffic { kLoads, kStores };
+
+template <Traffic kTraffic>
+__global__ void fence_beside(float* out, float* data, unsigned words_per_block) {
+  constexpr int kFences = 8, kRounds = 48, kDepth = 2;
+  wait_for_block();
+  if (threadIdx.x < 32) {
+    __nanosleep(1000);
+    const unsigned start = now();
+#pragma unroll 1
+    for (int i = 0; i < kFences; ++i) asm volatile("fence.acq_rel.cluster;" ::: "memory");
+    if (threadIdx.x == 0) out[blockIdx.x] = float(now() - start) / kFences;
+    return;
+  }
+  float* own = data + blockIdx.x * words_per_block;
+  float sum = 0;
+#pragma unroll 1
+  for (unsigned round = 0; round < kRounds; ++round) {
+#pragma unroll
+    for (unsigned i = 0; i < kDepth; ++i) {
+      float* word = own + ((round * kDepth + i) * blockDim.x + threadIdx.x) % words_per_block;
+      if (kTraffic == kStores) *word = round;
+      if (kTraffic == kLoads) sum += __ldcg(word);
+    }
+  }
+  keep(out, sum);
+}
+
+void probe_busy_fences() {
+  constexpr unsigned kWords = 1 << 17, kBlocks = 132;
+  for (unsigned blocks : {1u, kBlocks}) {
+    for (unsigned threads : {128, 1024}) {
+      const std::string size = std::string(".blocks") + blocks + ".threads" + threads;
+      // Fresh memory beyond the L2's size makes the first of these come from DRAM.
+      float* data = zeroed<float>(2 * kBlocks * kWords * sizeof(float));
+      const Shape shape{blocks, threads, kWholeSm};
+      report_cycles("fence.beside.dram_loads" + size, fence_beside<kLoads>, shape, data, kWords);
+      report_cycles("fence.beside.l2_loads" + size, fence_beside<kLoads>, shape, data, 2048u);
+      report_cycles("fence.beside.stores" + size, fence_beside<kStores>, shape, data, 8192u);
+      cudaFree(data);
+    }
+  }
+}
+
 int main(int argc, char** argv) {
   choose_probes(argc, argv);
   for (unsigned threads : {1, 32, 128}) {
@@ -130,5 +175,6 @@ int main(int argc, char** argv) {
     probe_fence("mbarrier_init", store_then_fence<kBarrierInit>);
     probe_fence("cluster", store_then_fence<kClusterScope>);
   }
+  probe_busy_fences();
   return finish();
 }

@@ -145,11 +145,50 @@ __global__ void beside_products(float* out) {
   products.finish(out);
 }
 
+// The same beside bulk loads, which write to the banks as fast as the L2 can supply them.
+template <int kN>
+__global__ void beside_copies(float* out, const char* data) {
+  constexpr int kProducts = 32768 / kN, kGroup = 16, kCopies = 32, kCopyBytes = 32768;
+  Products<half, kN, kShared> products;
+  const Barrier barrier = make_barrier();
+#pragma unroll 1
+  for (int pass = 0; pass < 2; ++pass) {
+    wait_for_block();
+    const unsigned start = now();
+    if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {
+#pragma unroll 1
+      for (int first = 0; first < kProducts; first += kGroup) {
+        begin_products();
+#pragma unroll
+        for (int i = 0; i < kGroup; ++i) products.issue(i);
+        commit_products();
+        wait_for_products<1>();
+      }
+      wait_for_products<0>();
+      if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
+    } else if (elect_one()) {
+      barrier.arrive_expecting((kCopies - 1) * kCopyBytes);
+      for (int i = 1; i < kCopies; ++i) {
+        bulk_load(products.tiles + kTileBytes, data, kCopyBytes, barrier);
+      }
+      barrier.wait(pass);
+      out[1] = float(now() - start) / (kCopies - 1);
+    }
+  }
+  products.finish(out);
+}
+
+template <int kN>
+void probe_beside_copies() {
+  const std::string name = std::string("wgmma.beside.n") + kN + ".shared.copies";
+  report_each({name + ".product", name + ".copy"}, beside_copies<kN>, {1, 160, kWholeSm},
+              zeroed<char>(32768));
+}
+
 __global__ void matrix_stores(float* out) {
   const unsigned address = aligned_dynamic_shared() + matrix_offset(0);
-  time_laps<16>(out, 64, true, [&](int lap) {
-    store_matrices(address + lap % 4 * kABytes, {address, 1, 2, 3});
-  });
+  time_laps<16>(out, 64, true,
+                [&](int lap) { store_matrices(address + lap % 4 * kABytes, {address, 1, 2, 3}); });
 }
 
 __global__ void matrix_round_trip(float* out) {
@@ -215,6 +254,9 @@ int main(int argc, char** argv) {
   probe_overlap<64, kShared>();
   probe_overlap<256, kShared>();
   probe_overlap<256, kRegisters>();
+  probe_beside_copies<64>();
+  probe_beside_copies<128>();
+  probe_beside_copies<256>();
   for (unsigned warps : {1, 4, 8}) {
     report_cycles(std::string("stmatrix.interval.warps") + warps, matrix_stores,
                   {1, 32 * warps, kSharedBytes});
