@@ -55,7 +55,7 @@ bool is_policy_name(const std::string& name) {
 void load_plugin(const std::string& file) {
   if (!read_file(file).starts_with("\177ELF")) {
     fail(
-        "{} is not a shared library; build a policy's source with\n  c++ -std=c++20 -O2 -shared "
+        "{} is not a shared library; build a policy's source with\n  c++ -std=c++23 -O2 -shared "
         "-fPIC -I PREFIX/include/warpsim policy.cpp -o policy.so",
         file);
   }

@@ -35,7 +35,7 @@ std::string trimmed(std::string_view text) { return boost::trim_copy(std::string
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
-  boost::split(pieces, text, [&](char c) { return separators.find(c) != std::string_view::npos; });
+  boost::split(pieces, text, [&](char c) { return separators.contains(c); });
   for (std::string& piece : pieces) boost::trim(piece);
   std::erase(pieces, "");
   return pieces;
@@ -84,7 +84,7 @@ std::string readable_bytes(uint64_t bytes) {
 }
 
 void check_line_ends(std::string_view text, std::string_view file) {
-  if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+  if (!text.contains('\n') && text.contains('\r')) {
     fail("{}:1: lines end in a bare carriage return; save the file with LF or CRLF", file);
   }
 }

@@ -98,9 +98,9 @@ sim::Options options_of(const Arguments& arguments) {
 input::Input::Description describe_input(const Arguments& arguments,
                                          const std::vector<std::string>& outputs) {
   std::vector<Path> files = arguments.input.files;
-  files.insert(files.end(), arguments.gpus.begin(), arguments.gpus.end());
+  files.append_range(arguments.gpus);
   if (!arguments.system.empty()) files.emplace_back(arguments.system);
-  files.insert(files.end(), arguments.options.plugins.begin(), arguments.options.plugins.end());
+  files.append_range(arguments.options.plugins);
   for (const std::string& output : outputs) {
     const auto is_same = [&](const Path& file) {
       return fs::weakly_canonical(fs::absolute(file)) == fs::weakly_canonical(fs::absolute(output));

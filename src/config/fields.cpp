@@ -10,7 +10,7 @@ Fields::Fields(const Yaml& map, std::string_view known) : place_(map.place()) {
   const std::vector<std::string> names = split(known, " ");
   for (const auto& [key, value] : map.entries()) {
     const std::string name = lower_case(key);
-    if (std::ranges::find(names, name) == names.end()) {
+    if (!std::ranges::contains(names, name)) {
       const std::string hint = suggestion(name, names);
       fail("{}: unknown key '{}'{}", value.place(), key,
            hint.empty() ? "; the keys here are " + join(names) : hint);

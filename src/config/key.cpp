@@ -18,7 +18,7 @@ void parse(const Key& /*key*/, std::string_view text, bool& value) { value = par
 
 void parse(const Key& key, std::string_view text, std::string& value) {
   // Text inside a section names a policy; text at the top is the user's own.
-  const bool is_policy = key.name.find('.') != std::string_view::npos;
+  const bool is_policy = key.name.contains('.');
   value = is_policy ? lower_case(trimmed(text)) : text;
   if (is_policy && !is_policy_name(value)) {
     fail("unknown policy '{}' ({}); a plug-in's needs --plugin", text, key.meaning);

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <vector>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -106,7 +107,7 @@ std::string format_quantity(int64_t value, Unit unit) {
 std::string_view unit_name(Unit unit) {
   constexpr std::array kNames{"count", "core cycles", "size",  "frequency",
                               "time",  "bandwidth",   "power", "energy"};
-  return kNames[static_cast<size_t>(unit)];
+  return kNames[std::to_underlying(unit)];
 }
 
 }  // namespace warpsim::config

@@ -28,7 +28,7 @@ Topology::Link read_kind(const Yaml& value) {
       split("pcie pcie3 pcie4 pcie5 nvlink nvlink1 nvlink2 nvlink3 nvlink4", " ");
   std::string kind = lower_case(value.text());
   std::erase(kind, ' ');
-  if (std::ranges::count(kinds, kind) == 0)
+  if (!std::ranges::contains(kinds, kind))
     fail("{}: unknown kind of link '{}'; choose from {}", value.place(), kind, join(kinds));
   return {.is_nvlink = kind[0] == 'n', .generation = kind.back() <= '9' ? kind.back() - '0' : 0};
 }

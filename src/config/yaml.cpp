@@ -9,8 +9,8 @@ namespace {
 
 /// What an editor does not show, but YAML minds.
 std::string_view invisible_cause(std::string_view text) {
-  if (text.find("\n\t") != std::string_view::npos) return "; indent with spaces, not tabs";
-  if (text.find("\u00A0") != std::string_view::npos) return "; the file has no-break spaces";
+  if (text.contains("\n\t")) return "; indent with spaces, not tabs";
+  if (text.contains("\u00A0")) return "; the file has no-break spaces";
   return "";
 }
 

@@ -22,7 +22,7 @@ std::vector<std::string> YamlFolder::names() const {
 Path YamlFolder::locate(const std::string& name_or_file, std::string_view what,
                         const Path& relative_to) const {
   Path file = relative_to / name_or_file;
-  if (file.has_extension() || name_or_file.find('/') != std::string::npos) return file;
+  if (file.has_extension() || name_or_file.contains('/')) return file;
   file = folder_ / (lower_case(trimmed(name_or_file)) + ".yaml");
   if (fs::exists(file)) return file;
   fail("unknown {} '{}'; give a .yaml file or one of {}", what, name_or_file, join(names()));

@@ -48,7 +48,7 @@ void Decoder::decode(const ptx::Instruction& instruction) {
   const size_t first = program_.ops.size();
   if (guard.is_reg()) emit(begin_guard, 0, {slots_.of(guard.id)}, guard.negated ? kAllLanes : 0);
   dispatch();
-  program_.ops.insert(program_.ops.end(), widenings_.begin(), widenings_.end());
+  program_.ops.append_range(widenings_);
   widenings_.clear();
   if (!guard.is_reg()) return;
   program_.ops.size() == first + 1 ? program_.ops.pop_back() : emit(end_guard);

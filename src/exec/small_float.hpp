@@ -19,12 +19,6 @@ constexpr int64_t exponent_of(double value) {
   return (std::bit_cast<int64_t>(value) >> 52 & 0x7FF) - 1023;
 }
 
-/// std::signbit, which GCC 12 crashes on when it vectorises.
-template <typename T>
-bool has_sign(T value) {
-  return std::copysign(T{1}, value) < 0;
-}
-
 /// A binary floating-point format narrower than double, which holds all of its values exactly.
 /// Nothing here branches, so loops over lanes vectorise.
 struct SmallFloat {
@@ -60,7 +54,7 @@ struct SmallFloat {
         digits + static_cast<int32_t>(exponent - min_exponent()) * double(1 << fraction_bits);
     const auto magnitude =
         static_cast<uint32_t>(static_cast<int32_t>(exact < limit ? exact : limit));
-    return std::isnan(value) ? nan() : magnitude | (has_sign(value) ? sign() : 0);
+    return std::isnan(value) ? nan() : magnitude | (std::signbit(value) ? sign() : 0);
   }
 };
 

@@ -77,7 +77,7 @@ std::vector<Input::Description> Input::separate(const Description& all) {
     Description& input = inputs.emplace_back(all);
     input.files = {file};
     const Kind kind = kind_of(file);
-    if (kind == Kind::sources) input.files.insert(input.files.end(), common.begin(), common.end());
+    if (kind == Kind::sources) input.files.append_range(common);
     if (kind != Kind::sources && !mains.empty()) input.nvcc_flags.clear();
     if (kind < Kind::sources && has_program) input.arguments.clear();
   }

@@ -39,7 +39,7 @@ Type parse_element_type(const std::string& name) {
   std::vector<std::string> known;
   for (const auto& [type, names] : spellings) {
     const std::vector<std::string_view> words = words_of(names);
-    if (std::ranges::find(words, lower_case(trimmed(name))) != words.end()) return type;
+    if (std::ranges::contains(words, lower_case(trimmed(name)))) return type;
     known.emplace_back(words[0]);
   }
   fail("unknown type '{}'; choose from {}", name, join(known));

@@ -24,7 +24,7 @@ std::string_view field(std::string_view header, std::string_view key, char open,
 
 ptx::Type type_of(std::string_view description) {
   const bool is_simple = description.size() == 3 && description[0] != '>' &&
-                         std::string_view("fiub").find(description[1]) != std::string_view::npos;
+                         std::string_view("fiub").contains(description[1]);
   if (!is_simple) fail("its type '{}' is not a little-endian integer or float", description);
   return parse_element_type(fmt::format("{}{}", description[1] == 'b' ? 'u' : description[1],
                                         8 * (description[2] - '0')));

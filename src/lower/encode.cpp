@@ -2,6 +2,7 @@
 // control bits: how long its warp stalls after it, and which operands the reuse cache keeps.
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <utility>
 
 #include "base/bits.hpp"
 #include "base/text.hpp"
@@ -32,7 +33,7 @@ class RegionEncoder {
   void balance_pipelines() {
     std::array<int, kUnits> loads{};
     const auto load = [&](const Cost& cost) -> int& {
-      return loads[static_cast<size_t>(cost.unit)];
+      return loads[std::to_underlying(cost.unit)];
     };
     for (const Instruction& instruction : region_.code)
       load(instruction.cost) += instruction.cost.occupancy;
@@ -67,7 +68,7 @@ class RegionEncoder {
     start = std::max(start, operands_ready(instruction));
     // The wait for a narrow pipeline is part of the stall count, so it overlaps later latencies.
     if (!instruction.cost.variable && instruction.cost.unit != Unit::other) {
-      int& pipeline_free = pipeline_free_[static_cast<size_t>(instruction.cost.unit)];
+      int& pipeline_free = pipeline_free_[std::to_underlying(instruction.cost.unit)];
       start = std::max(start, pipeline_free);
       pipeline_free = start + instruction.cost.occupancy / kSlotsPerCycle;
     }
@@ -108,7 +109,7 @@ class RegionEncoder {
       const Reg reg = reads[position];
       const bool is_kept = reuses && position < previous_->reads.size() &&
                            previous_->reads[position] == reg &&
-                           std::ranges::find(previous_->writes, reg) == previous_->writes.end();
+                           !std::ranges::contains(previous_->writes, reg);
       if (is_kept ||
           std::ranges::find(reads, reg) != reads.begin() + static_cast<ptrdiff_t>(position))
         continue;

@@ -239,7 +239,7 @@ std::vector<std::string_view> steps_of(std::string_view code, const config::Prof
     const std::string_view replacement = !is_missing      ? step
                                          : step == "IMAD" ? "XMAD ~XMAD XMAD"
                                                           : "XMAD ~XMAD ~XMAD XMAD IADD3";
-    std::ranges::copy(words_of(replacement), std::back_inserter(steps));
+    steps.append_range(words_of(replacement));
   }
   return steps;
 }

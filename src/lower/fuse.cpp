@@ -151,7 +151,7 @@ bool Selector::fuse_selection() {
     const auto own_reads = static_cast<uint32_t>(std::ranges::count_if(first->src, is_other));
     const bool may_overwrite =
         is_other(source_->dst[0]) || ir_.uses[other.id].reads <= 1 + own_reads;
-    if (may_overwrite && recipe.code.find(' ') == std::string_view::npos &&
+    if (may_overwrite && !recipe.code.contains(' ') &&
         emit_fused(recipe.code, *first, std::array{other, in[2]})) {
       return true;
     }

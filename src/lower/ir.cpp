@@ -155,7 +155,7 @@ LiveSets::LiveSets(const Ir& ir) {
     in.push_back(liveness.live_in(index));
     std::vector<Reg>& after = out.emplace_back();
     for (const uint32_t next : ir.successors(ir.regions[index])) {
-      after.insert(after.end(), liveness.live_in(next).begin(), liveness.live_in(next).end());
+      after.append_range(liveness.live_in(next));
     }
     std::ranges::sort(after);
     after.erase(std::unique(after.begin(), after.end()), after.end());

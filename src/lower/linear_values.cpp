@@ -34,7 +34,7 @@ void LinearValues::find_steps(const Ir& ir, const Instructions& body) {
     const bool adds_constant = origin.opcode <= Opcode::sub && !ptx::is_float(origin.type()) &&
                                ptx::constant_value(origin.src[1], ir.uses);
     if (adds_constant && !instruction.writes.empty() &&
-        std::ranges::count(instruction.reads, instruction.writes[0]) > 0) {
+        std::ranges::contains(instruction.reads, instruction.writes[0])) {
       steps_.insert(&origin);
     }
   }

@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "lower/lower.hpp"
 
+#include <utility>
+
 namespace warpsim::lower {
 namespace {
 
@@ -48,7 +50,7 @@ std::string listing(const Program& program, const ptx::Kernel& kernel) {
       const Op& op = program.ops[i];
       const OpNote& note = program.notes[i];
       text += fmt::format("  {:4}  {:<10} {:<6}  line {:<5} stall {}{}\n", i, note.mnemonic,
-                          kUnitNames[static_cast<size_t>(op.unit)], note.ptx_line, op.stall,
+                          kUnitNames[std::to_underlying(op.unit)], note.ptx_line, op.stall,
                           describe_dependences(op));
     }
   }

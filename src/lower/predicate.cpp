@@ -77,7 +77,7 @@ class RegionFormer {
       is_nested |= branches;
       has_else |= !branches && arm + 1 < join && blocks_[arm].successors != std::vector{arm + 1} &&
                   !code.empty();
-      accesses |= std::ranges::count(code, Family::memory, &Instruction::family) > 0;
+      accesses |= std::ranges::contains(code, Family::memory, &Instruction::family);
       const size_t size =
           std::ranges::count(code, false, &Instruction::is_jump) + (branches ? 2 : 0);
       total += size;
@@ -107,7 +107,7 @@ class RegionFormer {
 
   static Regs drop_branch(Instructions& code) {
     if (code.empty() || code.back().mnemonic != "BRA" || !code.back().is_jump) return {};
-    Regs condition = code.back().reads;
+    Regs condition = std::move(code.back().reads);
     code.pop_back();
     return condition;
   }
@@ -132,7 +132,7 @@ class RegionFormer {
     if (!flows_on(head)) return false;
     const std::vector<uint32_t>& next = blocks_[head].successors;
     const auto leads_to = [&](uint32_t block) {
-      return std::ranges::find(next, block) != next.end();
+      return std::ranges::contains(next, block);
     };
     const uint32_t join = ir_.meeting_point[head];
     if (!leads_to(head + 1) || next.front() <= head) return false;

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "lower/ir.hpp"
 
@@ -145,7 +146,7 @@ class ListScheduler {
     const bool is_fence = orders_all || origin.has_any({"volatile", "relaxed", "acquire"});
     for (const ptx::Space space : {ptx::Space::global, ptx::Space::shared, ptx::Space::local}) {
       if (orders_all || origin.space == space || origin.space == ptx::Space::generic)
-        order_access(spaces_[static_cast<size_t>(space)], i, is_fence);
+        order_access(spaces_[std::to_underlying(space)], i, is_fence);
     }
   }
 
@@ -180,7 +181,7 @@ class ListScheduler {
     const Instruction& instruction = code_[i];
     const int unit_free = instruction.family == Family::flexible
                               ? 0
-                              : unit_free_[static_cast<size_t>(instruction.cost.unit)];
+                              : unit_free_[std::to_underlying(instruction.cost.unit)];
     return std::max({nodes_[i].earliest, unit_free, now_});
   }
 
@@ -203,7 +204,7 @@ class ListScheduler {
     const Instruction& instruction = code_[i];
     const int start = start_of(i);
     now_ = start + 1;
-    unit_free_[static_cast<size_t>(instruction.cost.unit)] =
+    unit_free_[std::to_underlying(instruction.cost.unit)] =
         start + instruction.cost.occupancy / kSlotsPerCycle;
     for (const Reg reg : instruction.reads) set_live(reg, --state_[reg].reads_left > 0);
     for (const Reg reg : instruction.writes) set_live(reg, state_[reg].reads_left > 0);

@@ -1,5 +1,7 @@
 // Chooses machine instructions for everything that goes through the load/store unit.
 
+#include <utility>
+
 #include "lower/selector.hpp"
 
 namespace warpsim::lower {
@@ -10,7 +12,7 @@ using ptx::Space;
 
 /// The mnemonic for a generic, global, shared or local address.
 std::string_view by_space(Space space, const std::array<std::string_view, 4>& mnemonics) {
-  return mnemonics[static_cast<size_t>(space) % mnemonics.size()];
+  return mnemonics[std::to_underlying(space) % mnemonics.size()];
 }
 
 bool must_reach_l2(const ptx::Instruction& instruction) {

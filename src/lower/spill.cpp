@@ -52,7 +52,7 @@ class Spiller {
       if (current_->is_jump) restore_for_back_edge(index);
       for (const Reg reg : dying[i]) resident_.erase(reg);
       for (const Reg reg : current_->writes) {
-        if (ir_.register_words[reg] == 0 || std::ranges::count(dying[i], reg) > 0) continue;
+        if (ir_.register_words[reg] == 0 || std::ranges::contains(dying[i], reg)) continue;
         if (!resident_.contains(reg)) make_room(ir_.register_words[reg]);
         resident_[reg] = true;
       }

@@ -32,7 +32,7 @@ IrRegion join_regions(std::span<const IrRegion> regions) {
       if (instruction.op.item != kNoItem) instruction.op.item += joined.rule.items();
       joined.code.push_back(std::move(instruction));
     }
-    std::ranges::copy(region.rule.members, std::back_inserter(joined.rule.members));
+    joined.rule.members.append_range(region.rule.members);
   }
   return joined;
 }
@@ -152,7 +152,7 @@ class Unroller {
         if (instruction.op.item != kNoItem) instruction.op.item += result.rule.items();
         result.code.push_back(std::move(instruction));
       }
-      std::ranges::copy(part.rule.members, std::back_inserter(result.rule.members));
+      result.rule.members.append_range(part.rule.members);
     }
     return result;
   }

@@ -16,7 +16,7 @@ constexpr size_t kMaxScopeDepth = 256;
 bool is_library_header(std::string_view path) {
   return std::ranges::any_of(
       words_of("/usr/include/ /bin/../ /targets/ cuda/include/ /lib/clang/"),
-      [&](std::string_view part) { return path.find(part) != std::string_view::npos; });
+      [&](std::string_view part) { return path.contains(part); });
 }
 
 class BodyParser {

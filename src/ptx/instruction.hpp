@@ -91,7 +91,7 @@ struct Instruction {
 
   Type type() const { return types[0]; }
   bool has(std::string_view modifier) const {
-    return std::ranges::find(modifiers, modifier) != modifiers.end();
+    return std::ranges::contains(modifiers, modifier);
   }
   bool has_any(std::initializer_list<std::string_view> list) const {
     return std::ranges::any_of(list, [&](std::string_view modifier) { return has(modifier); });

@@ -180,8 +180,7 @@ class Linker {
     linked_[function].start = position();
     kernel_.function_starts.push_back(position());
     first_register_ = kernel_.registers.size();
-    kernel_.registers.insert(kernel_.registers.end(), body_->registers.begin(),
-                             body_->registers.end());
+    kernel_.registers.append_range(body_->registers);
     own_return_address_ = kernel_.add_register(Type::u32);
     own_heap_start_ = !in_kernel() && allocates(*body_) ? kernel_.add_register(Type::u64) : kNone;
     outgoing_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -23,12 +24,12 @@ bool OpcodeInfo::takes(std::string_view modifier) const {
     return split;
   }();
   const std::vector<std::string_view>& list = lists[this - kOpcodes.data()];
-  return std::ranges::find(list, modifier) != list.end();
+  return std::ranges::contains(list, modifier);
 }
 
 std::span<const OpcodeInfo> all_opcodes() { return kOpcodes; }
 
-const OpcodeInfo& info_of(Opcode opcode) { return kOpcodes[static_cast<size_t>(opcode)]; }
+const OpcodeInfo& info_of(Opcode opcode) { return kOpcodes[std::to_underlying(opcode)]; }
 
 std::optional<Opcode> find_opcode(std::string_view name) {
   static const auto by_name = [] {

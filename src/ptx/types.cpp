@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -46,9 +47,9 @@ std::optional<Type> find_type(std::string_view name) {
   return position_of<Type>(kTypes, name, &TypeInfo::name);
 }
 
-std::string_view name_of(Type type) { return kTypes[static_cast<size_t>(type)].name; }
+std::string_view name_of(Type type) { return kTypes[std::to_underlying(type)].name; }
 
-int bits_of(Type type) { return kTypes[static_cast<size_t>(type)].bits; }
+int bits_of(Type type) { return kTypes[std::to_underlying(type)].bits; }
 
 Type element_of(Type type) {
   const std::string_view name = name_of(type);
@@ -61,7 +62,7 @@ std::optional<Space> find_space(std::string_view name) {
   return position_of<Space>(kSpaces, name);
 }
 
-std::string_view name_of(Space space) { return kSpaces[static_cast<size_t>(space)]; }
+std::string_view name_of(Space space) { return kSpaces[std::to_underlying(space)]; }
 
 std::optional<Special> find_special(std::string_view name) {
   static const auto names = words_of(kSpecials);

@@ -102,7 +102,7 @@ std::vector<SourceLine> worst_lines(std::vector<SourceLine> lines) {
   });
   lines.resize(std::min(lines.size(), kWorstLines));
   for (const SourceLine& flaw : lesser_flaws) {
-    if (std::ranges::count(lines, flaw.place(), &SourceLine::place) == 0) lines.push_back(flaw);
+    if (!std::ranges::contains(lines, flaw.place(), &SourceLine::place)) lines.push_back(flaw);
   }
   std::ranges::stable_sort(lines, std::greater(), cycles);
   return lines;

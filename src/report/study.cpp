@@ -30,7 +30,7 @@ std::string table(const Study& study) {
                         width, total.cycles, 100 * metrics.l1_hit_rate, 100 * metrics.l2_hit_rate,
                         readable_bytes(total.counters[stats::Counter::dram_read_bytes]));
     for (const std::string& note : point.results.notes) {
-      if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
+      if (!std::ranges::contains(notes, note)) notes.push_back(note);
     }
   }
   for (const std::string& note : notes) text += fmt::format("Note: {}\n", note);

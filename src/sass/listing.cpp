@@ -36,7 +36,7 @@ Instruction Instruction::read(Words& words, int version) {
 }
 
 bool Instruction::has(std::string_view modifier) const {
-  return (std::string(mnemonic) + '.').find(fmt::format(".{}.", modifier)) != std::string::npos;
+  return (std::string(mnemonic) + '.').contains(fmt::format(".{}.", modifier));
 }
 
 std::shared_ptr<const Listing> Listing::parse(std::string file, std::string text) {

@@ -91,7 +91,7 @@ void Batcher::wait(Commands commands, bool is_call) {
 void Batcher::wait_for_all(bool is_call) {
   Commands all;
   for (int device = 0; device < options_.gpus; ++device)
-    std::ranges::copy(streams.take_ends(device), std::back_inserter(all));
+    all.append_range(streams.take_ends(device));
   wait(all, is_call);
 }
 

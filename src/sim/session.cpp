@@ -116,7 +116,7 @@ void Session::observe_clocks() { state_->observed.clocks = true; }
 
 void Session::note(std::string_view text) {
   std::vector<std::string>& notes = state_->observed.notes;
-  if (std::ranges::find(notes, text) == notes.end()) notes.emplace_back(text);
+  if (!std::ranges::contains(notes, text)) notes.emplace_back(text);
 }
 
 /// Only pointers among the arguments can be seen without slowing every access down.
@@ -130,7 +130,7 @@ std::vector<trace::Buffer> Session::find_buffers(const ptx::Function& function,
     std::memcpy(&address, &parameters[offset], sizeof address);
     const exec::Allocation* target = memory().find(address);
     if (target == nullptr ||
-        std::ranges::count(buffers, target->address, &trace::Buffer::address) > 0)
+        std::ranges::contains(buffers, target->address, &trace::Buffer::address))
       continue;
     const size_t argument = std::ranges::upper_bound(offsets, offset) - offsets.begin();
     const uint64_t within = offset - offsets[argument - 1];
@@ -241,7 +241,7 @@ std::shared_ptr<const Marker> Session::record_event(Stream& stream) {
 }
 
 void Session::follow(Stream& stream, const Commands& commands) {
-  stream.tails.insert(stream.tails.end(), commands.begin(), commands.end());
+  stream.tails.append_range(commands);
   mark(stream);
 }
 

@@ -61,7 +61,7 @@ class StreamOrder {
     Gpu& gpu = gpus_[stream.device];
     Commands before = ends_of(stream);
     if (stream.is_blocking && !stream.is_default())
-      before.insert(before.end(), gpu.default_stream.tails.begin(), gpu.default_stream.tails.end());
+      before.append_range(gpu.default_stream.tails);
     for (const trace::CommandNumber earlier : before) {
       gpu.ends.erase(earlier);
       if (stream.is_blocking) gpu.blocking_ends.erase(earlier);

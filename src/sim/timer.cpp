@@ -70,7 +70,7 @@ timing::LaunchPlan Timer::plan(const Command& command, trace::CommandNumber numb
   result.l2_bytes = timing::System::effective_l2_bytes(options_.profile);
   const bool is_charted = details_.enrol(result, *entry.kernel, entry.lowered());
   for (const std::string& note : entry.substitutes()) {
-    if (std::ranges::count(results_.notes, note) == 0) results_.notes.push_back(note);
+    if (!std::ranges::contains(results_.notes, note)) results_.notes.push_back(note);
   }
   planned_[number] = std::move(result);
   return {&entry.lowered(), occupancy, true, is_charted, entry.kernel->polls};

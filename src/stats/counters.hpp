@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace warpsim::stats {
 
@@ -97,8 +98,8 @@ constexpr bool is_stall(Counter counter) {
 
 class Counters {
  public:
-  int64_t& operator[](Counter counter) { return values_[static_cast<size_t>(counter)]; }
-  int64_t operator[](Counter counter) const { return values_[static_cast<size_t>(counter)]; }
+  int64_t& operator[](Counter counter) { return values_[std::to_underlying(counter)]; }
+  int64_t operator[](Counter counter) const { return values_[std::to_underlying(counter)]; }
 
   Counters& operator+=(const Counters& other) {
     for (size_t i = 0; i < values_.size(); ++i) values_[i] += other.values_[i];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "stats/counters.hpp"
 
@@ -20,9 +21,9 @@ inline constexpr auto kOpCounters = [] {
 
 struct OpCounters {
   /// `counter` must be one of kOpCounters.
-  int64_t& operator[](Counter counter) { return values[kPlaces[static_cast<size_t>(counter)]]; }
+  int64_t& operator[](Counter counter) { return values[kPlaces[std::to_underlying(counter)]]; }
   int64_t operator[](Counter counter) const {
-    return values[kPlaces[static_cast<size_t>(counter)]];
+    return values[kPlaces[std::to_underlying(counter)]];
   }
 
   OpCounters& operator+=(const OpCounters& other) {

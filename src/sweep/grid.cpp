@@ -70,7 +70,7 @@ std::vector<std::string> values_of(const config::Key& key, std::string_view text
   config::Profile scratch;
   for (const std::string& item : items_of(text)) {
     const bool is_range = std::holds_alternative<config::Key::Field<int64_t>>(key.field) &&
-                          item.find(':') != std::string::npos;
+                          item.contains(':');
     for (const std::string& value :
          is_range ? with_context(key.name, [&] { return expand_range(item, key.unit); })
                   : std::vector{trimmed(item)}) {
@@ -89,7 +89,7 @@ Grid::Grid(const std::vector<std::string>& variations) {
     if (equals == std::string::npos || items_of(variation.substr(equals + 1)).empty())
       fail("--vary '{}' is not of the form KEY=A,B,C", variation);
     const config::Key& key = config::find_key(variation.substr(0, equals));
-    if (std::ranges::count(dimensions_, &key, &Dimension::key) > 0)
+    if (std::ranges::contains(dimensions_, &key, &Dimension::key))
       fail("--vary names '{}' twice", key.name);
     dimensions_.push_back({&key, values_of(key, variation.substr(equals + 1))});
     size_ *= dimensions_.back().values.size();

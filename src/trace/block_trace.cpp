@@ -50,7 +50,7 @@ void BlockTrace::complete(std::span<const std::span<const Word>> tails) {
   for (size_t warp = 0; warp < tails.size(); ++warp) {
     warps_[warp].tail_begin = tails_.size();
     warps_[warp].tail_size = tails[warp].size();
-    tails_.insert(tails_.end(), tails[warp].begin(), tails[warp].end());
+    tails_.append_range(tails[warp]);
   }
   charge(static_cast<int64_t>(total * sizeof(Word) + warps_.size() * sizeof(Warp)));
 }

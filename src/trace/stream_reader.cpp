@@ -22,7 +22,7 @@ std::span<const Word> StreamReader::next(std::span<const Word> unread) {
   if (took_tail_ && unread.empty()) return block_->tail(warp_);
   words_.erase(words_.begin(), words_.end() - std::ssize(unread));
   if (took_tail_) {
-    words_.insert(words_.end(), block_->tail(warp_).begin(), block_->tail(warp_).end());
+    words_.append_range(block_->tail(warp_));
     return words_;
   }
   std::string_view rest = chunks;

@@ -177,7 +177,7 @@ std::vector<BlockGroup> TraceWriter::write_launch(const Launch& launch, size_t c
       const std::span<const Word> tail = block->tail(warp);
       index += bytes_of(WarpEntry{static_cast<uint32_t>(block->segments(warp).size()),
                                   static_cast<uint32_t>(tail.size())});
-      tails.insert(tails.end(), tail.begin(), tail.end());
+      tails.append_range(tail);
       for (const Segment& segment : block->segments(warp)) {
         if (!segment.packed) {
           const auto [offset, bytes] = segment.extent;

@@ -71,7 +71,7 @@ class Plugins(Case):
 
     @classmethod
     def build(cls, name, source):
-        command = ["c++", "-std=c++20", "-shared", "-fPIC", "-I", cls.prefix / "include/warpsim"]
+        command = ["c++", "-std=c++23", "-shared", "-fPIC", "-I", cls.prefix / "include/warpsim"]
         library = cls.prefix / f"{name}.so"
         subprocess.run([*command, "-xc++", "-", "-o", library], input=source.encode(), check=True)
         return library

@@ -10,18 +10,18 @@ config::Profile profile_of(const std::string& gpu, const Overrides& overrides) {
   return config::ProfileFolder(source_path("configs")).load(gpu, overrides);
 }
 
-config::Profile small_gpu(Overrides overrides) {
+config::Profile small_gpu(Overrides overrides, const std::string& gpu) {
   overrides.insert(overrides.begin(), {"sm.count=1", "icache.latency=0", "icache.interval=0",
                                        "icache.l0_size=1MiB", "icache.size=1MiB"});
-  return profile_of("a100", overrides);
+  return profile_of(gpu, overrides);
 }
 
-std::string kernel_with(const std::string& body) {
+std::string kernel_with(const std::string& body, const std::string& directives) {
   return R"(.version 8.0
 .target sm_80
 .address_size 64
 .const .align 4 .b8 table[4096];
-.visible .entry k(.param .u64 argument) {
+.visible .entry k(.param .u64 argument) )" + directives + R"( {
 .reg .pred %p<8>; .reg .b32 %r<64>; .reg .b64 %rd<16>; .reg .f32 %f<64>; .reg .f64 %fd<16>;
 .shared .align 16 .b8 tile[4096];
 ld.param.u64 %rd0, [argument];

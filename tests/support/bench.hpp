@@ -13,12 +13,12 @@ using Overrides = std::vector<std::string>;
 Path source_path(const Path& relative);
 config::Profile profile_of(const std::string& gpu, const Overrides& overrides = {});
 
-/// An A100 with one SM, in which fetching instructions takes no time once they are in L2.
-config::Profile small_gpu(Overrides overrides = {});
+/// One SM, in which fetching instructions takes no time once they are in L2.
+config::Profile small_gpu(Overrides overrides = {}, const std::string& gpu = "a100");
 
 /// A module with one kernel, `k`, around `body`. It has registers %p, %r, %rd, %f and %fd, 4 KiB of
 /// shared memory called `tile`, its one argument in %rd0 and its thread's index in %r0.
-std::string kernel_with(const std::string& body);
+std::string kernel_with(const std::string& body, const std::string& directives = "");
 
 /// A session with one module, for tests to launch kernels in.
 class Bench {

@@ -1,41 +1,17 @@
-// The SM's rules, to the cycle. Most tests time a body of code at two lengths, so that the cost of
-// starting and ending cancels, in a second launch, when the instruction caches are warm.
+// The SM's rules, to the cycle.
 
 #include <catch2/catch.hpp>
 
-#include "support/bench.hpp"
+#include "support/steps.hpp"
 
 namespace warpsim::test {
 namespace {
 
-constexpr int kSteps = 48;
-
-struct Loop {
-  std::string before, step, after;
-  uint32_t threads = 32;
-};
-
-stats::KernelResult run_steps(const config::Profile& gpu, const Loop& loop, int steps) {
-  std::string body = loop.before;
-  for (int i = 0; i < steps; ++i) body += loop.step + "\n";
-  Bench bench(kernel_with(body + loop.after), gpu);
-  const uint64_t buffer = bench.allocate(1 << 20);
-  bench.at<uint64_t>(buffer) = buffer;
-  bench.run("k", {1}, {loop.threads}, {buffer});
-  return bench.run("k", {1}, {loop.threads}, {buffer});
-}
-
-double per_step(const config::Profile& gpu, const Loop& loop) {
-  return static_cast<double>(run_steps(gpu, loop, 2 * kSteps).cycles -
-                             run_steps(gpu, loop, kSteps).cycles) /
-         kSteps;
-}
-
 /// `step` is on %f1, %fd1 or %r1, all of which are set before and stored after.
 Loop chain(const std::string& step, uint32_t threads = 32) {
   return {"cvt.rn.f32.u32 %f1, %r0; cvt.rn.f64.u32 %fd1, %r0; and.b32 %r1, %r0, 0;", step,
-          step.find("%fd") != std::string::npos  ? "st.shared.f64 [tile], %fd1;"
-          : step.find("%f") != std::string::npos ? "st.shared.f32 [tile], %f1;"
+          step.contains("%fd")  ? "st.shared.f64 [tile], %fd1;"
+          : step.contains("%f") ? "st.shared.f32 [tile], %f1;"
                                                  : "st.shared.u32 [tile], %r1;",
           threads};
 }
@@ -357,6 +333,11 @@ TEST_CASE("A fence waits for earlier stores, and a sleep for its time") {
   CHECK(per_step(small_gpu({"l2.partitions=1"}),
                  {"", "st.global.u32 [%rd0+64], %r0; membar.gl;"}) == 212 + 212);
   CHECK(per_step(small_gpu({"clock.core=1GHz"}), {"", "nanosleep.u32 500;"}) == 500);
+}
+
+TEST_CASE("An SM starts a fence every eight cycles") {
+  CHECK(per_step(small_gpu({"l2.latency=100"}), {"", "membar.gl;"}) == 100);
+  CHECK(per_step(small_gpu({"l2.latency=100"}), {"", "membar.gl;", "", 1024}) == 32 * 8);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ void build_program(const std::vector<Path>& sources, const std::string& flags, i
   }
   for (const Path& source : sources)
     nvcc.command.push_back(source.string().starts_with('-') ? "." / source : source);
-  nvcc.command.insert(nvcc.command.end(), own.begin(), own.end());
+  nvcc.command.append_range(own);
   const int status = nvcc.run().status;
   fmt::print(stderr, "{}", read_file(*nvcc.output));
   if (status != 0) fail("nvcc could not build {}", sources[0].string());

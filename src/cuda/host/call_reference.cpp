@@ -32,7 +32,7 @@ constexpr auto kAreas = std::to_array<Area>({
 
 size_t area_of(const std::string& call) {
   if (!call.starts_with("cuda")) return kAreas.size() - 1;
-  const auto is_part = [&](std::string_view word) { return call.find(word) != std::string::npos; };
+  const auto is_part = [&](std::string_view word) { return call.contains(word); };
   return std::ranges::find_if(
              kAreas,
              [&](const Area& area) { return std::ranges::any_of(words_of(area.words), is_part); }) -

@@ -22,7 +22,7 @@ constexpr int kMissingSymbol = 127;
 /// does cuBLAS's first interface.
 bool is_closed_without_handles(const std::string& library, const ElfFile& file) {
   const auto imports = [&](std::string_view prefix) {
-    return file.section(".dynstr").find('\0' + std::string(prefix)) != std::string_view::npos;
+    return file.section(".dynstr").contains('\0' + std::string(prefix));
   };
   if (library.starts_with("libcublas.so"))
     return imports("cublas") && !imports("cublasCreate") && !imports("cublasInit");
@@ -35,7 +35,7 @@ void check_linkage(const Program& program) {
   for (const std::string& library : file.needed_libraries()) {
     if (library.starts_with("libcudart.so")) {
       has_shared_runtime = true;
-      if (std::ranges::find(kStandIns, library) != kStandIns.end()) continue;
+      if (std::ranges::contains(kStandIns, library)) continue;
       fail("{} needs {}; warpsim runs programs built with CUDA 12 or 13", program.shown_as,
            library);
     }
@@ -49,7 +49,7 @@ void check_linkage(const Program& program) {
   // A program without kernels shows the static runtime by the names of its errors.
   const bool has_static_runtime =
       !file.section(".nvFatBinSegment").empty() ||
-      file.section(".rodata").find("cudaErrorInsufficientDriver") != std::string_view::npos;
+      file.section(".rodata").contains("cudaErrorInsufficientDriver");
   if (has_static_runtime && !has_shared_runtime) {
     fail(
         "{} has the CUDA runtime linked statically, as nvcc does by default, so warpsim cannot "
@@ -93,7 +93,7 @@ ProgramEnd run_program(const Program& program, const sim::Options& options) {
   if (std::getenv("GLIBC_TUNABLES") == nullptr) {
     process.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304";
   }
-  process.command.insert(process.command.end(), program.arguments.begin(), program.arguments.end());
+  process.command.append_range(program.arguments);
   if (program.is_quiet) process.output = "/dev/null";
   const Process::End end = process.run();
 

@@ -29,7 +29,7 @@ void join_capture(Stream& stream, const Event& event) {
   require(!stream.capture || stream.capture == event.capture.lock(), Status::capture_unsupported);
   stream.capture = event.capture.lock();
   for (Graph::Node* tail : event.tails) {
-    if (std::ranges::find(stream.tails, tail) == stream.tails.end()) stream.tails.push_back(tail);
+    if (!std::ranges::contains(stream.tails, tail)) stream.tails.push_back(tail);
   }
 }
 

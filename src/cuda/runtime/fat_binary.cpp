@@ -117,7 +117,7 @@ std::string best_ptx(const std::vector<Entry>& entries, int64_t architecture) {
   const std::string exact_target = fmt::format(".target sm_{}a", architecture);
   const bool has_rival = std::ranges::count_if(entries, ties) > 1;
   const auto exact = std::ranges::find_if(entries, [&](const Entry& entry) {
-    return has_rival && ties(entry) && entry.contents().find(exact_target) != std::string::npos;
+    return has_rival && ties(entry) && entry.contents().contains(exact_target);
   });
   // NOLINTNEXTLINE(readability-redundant-string-cstr): drops the padding.
   return (exact != entries.end() ? exact : best)->contents().c_str();

@@ -28,7 +28,7 @@ Graph::Nodes nodes_where(const Graph& graph, Test test) {
 }
 
 bool follows(const Node& node, const Node* other) {
-  return std::ranges::find(node.after, other) != node.after.end();
+  return std::ranges::contains(node.after, other);
 }
 
 Status set_edges(Graph* graph, Node* const* from, Node* const* to, const EdgeData* edges,
@@ -137,7 +137,7 @@ WARPSIM_API Status cudaGraphGetEdges_v2(Graph* graph, Node** from, Node** to, Ed
     require((from == nullptr) == (to == nullptr));
     Graph::Nodes sources, targets;
     for (Node* node : runtime.graphs[graph].nodes) {
-      sources.insert(sources.end(), node->after.begin(), node->after.end());
+      sources.append_range(node->after);
       targets.resize(sources.size(), node);
     }
     size_t room = given(count);

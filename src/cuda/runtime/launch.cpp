@@ -79,7 +79,7 @@ Status launch_extended(const Configuration& how, const void* function, void** ar
       constexpr std::array kKnown{Id::ignore,   Id::access_window,  Id::cooperative,
                                   Id::cluster,  Id::cluster_policy, Id::overlaps_previous,
                                   Id::priority, Id::carve_out};
-      if (std::ranges::find(kKnown, attribute.id) == kKnown.end() && attribute.value[0] != 0) {
+      if (!std::ranges::contains(kKnown, attribute.id) && attribute.value[0] != 0) {
         fail("cudaLaunchKernelEx: launch attribute {} is not supported",
              static_cast<int>(attribute.id));
       }

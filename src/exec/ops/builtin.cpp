@@ -85,7 +85,7 @@ class Formatter {
     const bool wide = spec.find_first_of("lzjt") != std::string::npos;
     spec += kind;
     const auto is = [&](std::string_view kinds) {
-      return kinds.find(kind) != std::string_view::npos;
+      return kinds.contains(kind);
     };
     if (is("di"))
       return wide ? fmt::sprintf(spec, take<int64_t>()) : fmt::sprintf(spec, take<int32_t>());

@@ -28,7 +28,7 @@ T flushed(T value) {
 /// A NaN loses to a number, and -0 is less than +0.
 template <typename T, bool kLarger>
 T extreme(T a, T b) {
-  const bool a_is_less = a < b || (a == b && has_sign(a));
+  const bool a_is_less = a < b || (a == b && std::signbit(a));
   return canonical(std::isnan(b) || (!std::isnan(a) && a_is_less != kLarger) ? a : b);
 }
 

@@ -19,7 +19,7 @@ class Ruler {
  public:
   Ruler(const Axis& axis, std::vector<double> values, double first, double last)
       : ticks(axis.ticks), is_log_(axis.scale != Axis::Scale::linear), first_(first), last_(last) {
-    values.insert(values.end(), axis.covers.begin(), axis.covers.end());
+    values.append_range(axis.covers);
     if (values.empty()) values.push_back(1);
     const auto [low, high] = std::ranges::minmax(values);
     low_ = along(low);

@@ -24,7 +24,7 @@ std::vector<std::string> read_source(const Path& file) {
   const std::vector<std::string_view> kinds =
       words_of(".cu .cuh .c .cc .cpp .cxx .h .hh .hpp .hxx .inl .inc .py");
   std::error_code unreadable;
-  if (std::ranges::count(kinds, lower_case(file.extension().string())) == 0 ||
+  if (!std::ranges::contains(kinds, lower_case(file.extension().string())) ||
       std::filesystem::file_size(file, unreadable) > kLargestSource ||
       access(file.c_str(), R_OK) != 0) {
     return {};

@@ -244,8 +244,8 @@ std::string page(const Study& study) {
   std::map<std::string, std::vector<const Study::Point*>> finished;
   std::set<std::string> notes;
   for (const Study::Point& point : study.points) {
-    if (std::ranges::count(inputs, point.input) == 0) inputs.push_back(point.input);
-    if (point.has_curves && std::ranges::count(gpus, point.profile.name) == 0)
+    if (!std::ranges::contains(inputs, point.input)) inputs.push_back(point.input);
+    if (point.has_curves && !std::ranges::contains(gpus, point.profile.name))
       gpus.push_back(point.profile.name);
     for (const std::string& note : point.results.notes) notes.insert("Note: " + note);
     point.failure.empty()

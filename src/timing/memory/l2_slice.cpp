@@ -1,5 +1,7 @@
 #include "timing/memory/l2_slice.hpp"
 
+#include <utility>
+
 #include "base/instruction_set.hpp"
 
 namespace warpsim::timing {
@@ -252,7 +254,7 @@ Cycle L2Slice::update_atomically(Line line, const Waiter& waiter, Cycle now) {
   const Tick chain = work.adds_floats ? work.chain * layout_.profile.l2.atomic_cycles * period_ : 0;
   // The chains of two sectors can overlap.
   const Tick duration =
-      std::max(work.updates * kQuarters[static_cast<size_t>(work.operands)] * period_ / 4,
+      std::max(work.updates * kQuarters[std::to_underlying(work.operands)] * period_ / 4,
                work.chain > 1 ? chain / 2 : 0);
   Tick start = atomic_unit_.reserve(to_ticks(access(waiter.sectors, now)), duration);
   if (!work.adds_floats) return to_cycle(start + duration);

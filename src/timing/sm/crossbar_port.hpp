@@ -54,12 +54,15 @@ class CrossbarPort {
     return credits_[slice] > 0 && outstanding_ < layout_.profile.l1.pending_requests;
   }
   bool is_idle() const { return outstanding_ == 0; }
+  uint64_t stores_sent() const { return stores_sent_; }
+  uint64_t stores_answered() const { return stores_answered_; }
   Cycle free_at() const { return to_cycle(requests_.free_at()); }
   int64_t take_tlb_misses() { return std::exchange(tlb_.misses, 0); }
 
   void request(uint32_t slice, Message message, Cycle now) {
     credits_[slice] -= message.kind < Message::Kind::atomic ? 1 : packets_of(message);
     ++outstanding_;
+    stores_sent_ += message.kind == Message::Kind::write || message.kind == Message::Kind::reduction ? 1 : 0;
     if (message.kind != Message::Kind::write || writes_.empty())
       return void(transmit(slice, message, now));
     Write& waiting = writes_[scramble(message.line) * writes_.size() >> 32];
@@ -81,6 +84,7 @@ class CrossbarPort {
     if (answer.token != kReadOnly) {
       credits_[answer.from - layout_.slice(0)] += packets_of(answer);
       --outstanding_;
+      stores_answered_ += answer.kind == Message::Kind::done ? 1 : 0;
     }
     if (answer.kind != Message::Kind::data || is_bulk(answer)) return answer.arrives;
     const Tick duration = std::popcount(answer.sectors) * reply_sector_time_;
@@ -128,6 +132,7 @@ class CrossbarPort {
   Tlb tlb_;
   std::vector<Write> writes_;
   int64_t outstanding_ = 0;
+  uint64_t stores_sent_ = 0, stores_answered_ = 0;
   Tick request_sector_time_, reply_sector_time_;
   Port requests_, replies_;
 };

@@ -64,7 +64,7 @@ class Pipelines {
   }
 
  private:
-  static size_t index(lower::Unit unit) { return static_cast<size_t>(unit); }
+  static size_t index(lower::Unit unit) { return std::to_underlying(unit); }
 
   uint32_t maybe_busy_ = 0;  ///< A bit per unit; the others are certainly free.
   int64_t free_if_open_ = 0;

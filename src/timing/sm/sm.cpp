@@ -15,6 +15,7 @@ Sm::Sm(const Layout& gpu, uint32_t index, const RunningKernels& kernels, const P
       port(*this, gpu, pages, gpu.partition_of_sm(index)),
       load_store(*this),
       read_only(*this),
+      fences(*this),
       index_(index),
       running_(kernels),
       switch_(port, kContextBase / kLineBytes + index * kContextLines) {
@@ -101,6 +102,7 @@ void Sm::receive(const Message& message) {
     continue_switch();
   }
   load_store.unblock(now_);
+  if (fences.awaits_stores()) [[unlikely]] fences.note_answer(now_);
   if (uses_async_) [[unlikely]]
     async->copier.unblock(now_);
 }

@@ -3,6 +3,7 @@
 #include "timing/running_kernel.hpp"
 #include "timing/sm/async_units.hpp"
 #include "timing/sm/context_switch.hpp"
+#include "timing/sm/fence_unit.hpp"
 #include "timing/sm/load_store_unit.hpp"
 #include "timing/sm/read_only_caches.hpp"
 #include "timing/sm/sub_core.hpp"
@@ -25,6 +26,7 @@ class Sm final : public Component {
   CrossbarPort port;
   LoadStoreUnit load_store;
   ReadOnlyCaches read_only;
+  FenceUnit fences;
   std::unique_ptr<AsyncUnits> async;  ///< Null before Hopper.
 
   Cycle now() const { return now_; }
@@ -42,11 +44,6 @@ class Sm final : public Component {
   void arrive(Warp& warp, trace::Barrier barrier, bool waits);
   /// Returns the cycle in which an arrival at a barrier is counted.
   Cycle count_arrival() { return barrier_unit_.reserve(now_, kBarrierArrivalCycles); }
-  /// Empties the L1, and returns the cycle in which the fence leaves for the L2.
-  Cycle start_fence() {
-    load_store.l1.invalidate();
-    return fence_unit_.reserve(now_, kFenceCycles);
-  }
   void give_clock(const Warp& warp, Cycle now) const;
   void finish(Warp& warp);
 
@@ -66,8 +63,6 @@ class Sm final : public Component {
   static constexpr size_t kMostSubCores = 8;
   /// Arrivals at barriers are counted one after another, as measured on an H100.
   static constexpr Cycle kBarrierArrivalCycles = 2;
-  /// So are fences, as measured on an H200.
-  static constexpr Cycle kFenceCycles = 8;
 
   void prepare(size_t arrivals);
   template <size_t kCores>
@@ -106,7 +101,7 @@ class Sm final : public Component {
   std::vector<Warp> warps_;
   std::vector<uint8_t> is_taken_;  ///< By slot.
   std::vector<Block> blocks_;
-  Port barrier_unit_, fence_unit_;
+  Port barrier_unit_;
   uint32_t resident_blocks_ = 0;
   bool uses_async_ = false;   ///< Some kernel has, so far.
   bool is_draining_ = false;  ///< A kernel has no blocks here, but some that are unreported.

@@ -173,11 +173,12 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
       sm_.arrive(warp, barrier, op.detail != 0);
       return op.detail == 0;
     }
-    case Action::fence:
-      if (op.detail != 0) now = sm_.start_fence();
-      stall_until(warp, op, now + (op.detail != 0 ? profile_.l2.latency : profile_.shared.latency),
-                  Counter::stall_fence_or_sleep);
+    case Action::fence: {
+      const Cycle end = op.detail != 0 ? sm_.fences.start(warp, now) : now + profile_.shared.latency;
+      if (end == kNever) return false;
+      stall_until(warp, op, end, Counter::stall_fence_or_sleep);
       break;
+    }
     case Action::commit_copies: warp.copy_group = (warp.copy_group + 1) % lower::kCopyGroups; break;
     case Action::wait_copies: warp.also_awaits = older_copy_groups(warp, op.detail); break;
     case Action::sleep: {

@@ -45,7 +45,7 @@ class Tlb {
       const uint64_t page = line / lines_per_entry_;
       if (page == latest_) return Outcome::hit;
       latest_ = page;
-      if (std::ranges::find(pages_, page) != pages_.end()) return Outcome::hit;
+      if (std::ranges::contains(pages_, page)) return Outcome::hit;
       if (pages_.size() < capacity_) {
         pages_.push_back(page);
         return Outcome::added;

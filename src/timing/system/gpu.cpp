@@ -73,7 +73,7 @@ void Gpu::launch(RunningKernel kernel, const trace::Launch& launch, Cycle head_s
   collect();
   if (kernel.cluster_size > 1 && cluster_networks_.empty()) add_cluster_networks();
   uint32_t place = 0;
-  while (std::ranges::count(running_, place) > 0) ++place;
+  while (std::ranges::contains(running_, place)) ++place;
   if (place == kernels_.size()) {
     kernels_.emplace_back();
     launches_.emplace_back();

@@ -68,7 +68,7 @@ class System::Machine {
       result.peak_memory = driver_.residency.peak_bytes(device);
     }
     fabric_.report(results);
-    results.spans.insert(results.spans.end(), spans_.begin(), spans_.end());
+    results.spans.append_range(spans_);
   }
 
  private:
