@@ -24,6 +24,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
 endif()
 warpsim_library(sass USES trace PRIVATE PkgConfig::lzma)
 warpsim_library(lower USES sass config)
+# GCC raises a false alarm where a boost::container::small_vector is moved.
+target_compile_options(warpsim_lower PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 warpsim_library(stats USES config)
 warpsim_library(timing USES lower stats PRIVATE TBB::tbb)
 # The stand-in runtime is preloaded, so its thread-local data can be found without a call.

@@ -57,7 +57,7 @@ File::~File() {
 }
 
 uint64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_with_errno("read", name_);
   return status.st_size;
 }

@@ -3,8 +3,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -27,25 +27,25 @@ constexpr auto kSuffixes = std::to_array<Suffix>({
     {Unit::count, "", 1},
     {Unit::cycles, "", 1},
     {Unit::cycles, "cycles", 1},
-    {Unit::bytes, "GiB", kKibi* kKibi* kKibi},
-    {Unit::bytes, "MiB", kKibi* kKibi},
+    {Unit::bytes, "GiB", kKibi * kKibi * kKibi},
+    {Unit::bytes, "MiB", kKibi * kKibi},
     {Unit::bytes, "KiB", kKibi},
     {Unit::bytes, "B", 1},
-    {Unit::bytes, "GB", kKibi* kKibi* kKibi},
-    {Unit::bytes, "MB", kKibi* kKibi},
+    {Unit::bytes, "GB", kKibi * kKibi * kKibi},
+    {Unit::bytes, "MB", kKibi * kKibi},
     {Unit::bytes, "KB", kKibi},
     {Unit::bytes, "", 1},
-    {Unit::hertz, "MHz", kKilo* kKilo},
-    {Unit::hertz, "GHz", kKilo* kKilo* kKilo},
+    {Unit::hertz, "MHz", kKilo * kKilo},
+    {Unit::hertz, "GHz", kKilo * kKilo * kKilo},
     {Unit::picoseconds, "ns", kKilo},
-    {Unit::picoseconds, "us", kKilo* kKilo},
+    {Unit::picoseconds, "us", kKilo * kKilo},
     {Unit::picoseconds, "ps", 1},
-    {Unit::bytes_per_second, "GB/s", kKilo* kKilo* kKilo},
-    {Unit::bytes_per_second, "MB/s", kKilo* kKilo},
+    {Unit::bytes_per_second, "GB/s", kKilo * kKilo * kKilo},
+    {Unit::bytes_per_second, "MB/s", kKilo * kKilo},
     {Unit::milliwatts, "W", kKilo},
     {Unit::milliwatts, "mW", 1},
     {Unit::femtojoules, "pJ", kKilo},
-    {Unit::femtojoules, "nJ", kKilo* kKilo},
+    {Unit::femtojoules, "nJ", kKilo * kKilo},
     {Unit::femtojoules, "fJ", 1},
 });
 

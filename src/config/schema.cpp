@@ -16,8 +16,7 @@ constexpr int64_t kUj = 1'000'000'000;
 }  // namespace
 
 // A key's name is the path of its field.
-#define KEY(path) \
-#path, +[](Profile & profile) -> auto& { return profile.path; }
+#define KEY(path) #path, +[](Profile& profile) -> auto& { return profile.path; }
 
 const std::vector<Key>& schema() {
   using enum Unit;

@@ -125,8 +125,9 @@ const Allocation* Memory::mapping_of(const void* pointer) const {
 
 const Allocation* Memory::find(uint64_t address) const {
   auto found = allocations_.upper_bound(address);
-  if (found == allocations_.begin() || !(--found)->second.holds(address, 1)) return nullptr;
-  return &found->second;
+  if (found == allocations_.begin()) return nullptr;
+  --found;
+  return found->second.holds(address, 1) ? &found->second : nullptr;
 }
 
 const Allocation* Memory::nearest(uint64_t address) const {

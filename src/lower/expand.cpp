@@ -138,10 +138,11 @@ Recipe product_recipe(const ptx::Instruction& instruction, const Ir& ir) {
     return {has_imad ? "IMAD" : "XMAD"};
   if (bits == 64 && instruction.has("hi"))
     return {"IMAD.WIDE IMAD.WIDE ~IMAD.WIDE ~MOV IADD3 IMAD.WIDE"};
-  const int small_factors =
-      bits < 64 ? 2
-                : std::ranges::count_if(std::span(instruction.src).first(2),
-                                        [&](const auto& operand) { return ir.is_small(operand); });
+  const int small_factors = bits < 64
+                                ? 2
+                                : std::ranges::count_if(
+                                      std::span(instruction.src).first(2),
+                                      [&](const auto& operand) { return ir.is_small(operand); });
   if (small_factors == 1) return {"~IMAD.WIDE IMAD IADD"};
   if (small_factors == 0)
     return {has_imad ? "IMAD ~IMAD.WIDE IMAD IADD"

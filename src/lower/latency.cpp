@@ -10,9 +10,7 @@ bool reads_as_guard(const Ir& ir, const Instruction& consumer, Reg reg) {
   if (consumer.mnemonic == "BRA" && ir.register_words[reg] == 0) return true;
   if (reg >= ir.kernel.registers.size() || ir.kernel.registers[reg] != ptx::Type::pred)
     return false;
-  const auto is = [&](std::string_view part) {
-    return consumer.mnemonic.contains(part);
-  };
+  const auto is = [&](std::string_view part) { return consumer.mnemonic.contains(part); };
   return !is("SEL") && !is("SETP") && !is("PLOP3") && !is("VOTE");
 }
 

@@ -131,9 +131,7 @@ class RegionFormer {
     const uint32_t head = region.rule.members.back().block;
     if (!flows_on(head)) return false;
     const std::vector<uint32_t>& next = blocks_[head].successors;
-    const auto leads_to = [&](uint32_t block) {
-      return std::ranges::contains(next, block);
-    };
+    const auto leads_to = [&](uint32_t block) { return std::ranges::contains(next, block); };
     const uint32_t join = ir_.meeting_point[head];
     if (!leads_to(head + 1) || next.front() <= head) return false;
     const bool has_arms = next.size() > 1;

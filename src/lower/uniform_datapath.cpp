@@ -35,9 +35,12 @@ std::vector<bool> find_async_operands(const Ir& ir) {
   std::vector<bool> feeds(ir.register_words.size());
   for (bool changed = ir.profile.architecture >= 90; std::exchange(changed, false);) {
     for (const IrRegion& region : ir.regions) {
-      for (auto instruction = region.code.rbegin(); instruction != region.code.rend(); ++instruction) {
+      for (auto instruction = region.code.rbegin(); instruction != region.code.rend();
+           ++instruction) {
         const bool is_operand = instruction->mnemonic == "UMOV";
-        if (!is_operand && std::ranges::none_of(instruction->writes, [&](Reg reg) { return feeds[reg]; })) continue;
+        if (!is_operand &&
+            std::ranges::none_of(instruction->writes, [&](Reg reg) { return feeds[reg]; }))
+          continue;
         for (const Reg reg : instruction->reads) {
           changed |= !feeds[reg];
           feeds[reg] = true;
@@ -60,13 +63,15 @@ void use_uniform_datapath(Ir& ir) {
   std::vector<bool> is_ordinary(ir.register_words.size());
   const std::vector<bool> feeds_async = find_async_operands(ir);
   const auto makes_operand = [&](const Instruction& instruction) {
-    return is_integer_work(instruction) && instruction.writes.size() == 1 && feeds_async[instruction.writes[0]] &&
+    return is_integer_work(instruction) && instruction.writes.size() == 1 &&
+           feeds_async[instruction.writes[0]] &&
            (instruction.writes[0] >= ir.varies.size() || !ir.varies[instruction.writes[0]]);
   };
   const auto is_uniform = [&](const Instruction& instruction) {
     const auto ordinary = [&](Reg reg) { return is_ordinary[reg]; };
     return std::ranges::none_of(instruction.writes, ordinary) &&
-           std::ranges::none_of(instruction.reads, ordinary) && (is_candidate(ir, instruction) || makes_operand(instruction));
+           std::ranges::none_of(instruction.reads, ordinary) &&
+           (is_candidate(ir, instruction) || makes_operand(instruction));
   };
   for (bool changed = true; changed;) {
     changed = false;

@@ -14,9 +14,8 @@ constexpr size_t kMaxScopeDepth = 256;
 
 /// The CUDA toolkit's and the system's, wherever they are installed.
 bool is_library_header(std::string_view path) {
-  return std::ranges::any_of(
-      words_of("/usr/include/ /bin/../ /targets/ cuda/include/ /lib/clang/"),
-      [&](std::string_view part) { return path.contains(part); });
+  return std::ranges::any_of(words_of("/usr/include/ /bin/../ /targets/ cuda/include/ /lib/clang/"),
+                             [&](std::string_view part) { return path.contains(part); });
 }
 
 class BodyParser {

@@ -90,9 +90,7 @@ struct Instruction {
   uint32_t source_file = 0, source_line = 0;
 
   Type type() const { return types[0]; }
-  bool has(std::string_view modifier) const {
-    return std::ranges::contains(modifiers, modifier);
-  }
+  bool has(std::string_view modifier) const { return std::ranges::contains(modifiers, modifier); }
   bool has_any(std::initializer_list<std::string_view> list) const {
     return std::ranges::any_of(list, [&](std::string_view modifier) { return has(modifier); });
   }

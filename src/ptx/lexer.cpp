@@ -89,9 +89,10 @@ void Lexer::scan() {
   } else if (first == '"') {
     kind = Kind::string;
     position_ = text_.find_first_of("\"\n", position_);
-    if (position_ == std::string_view::npos || text_[position_++] != '"') {
+    if (position_ == std::string_view::npos || text_[position_] != '"') {
       fail_at(line_, "this string is never closed");
     }
+    ++position_;
   }
   token_ = {kind, text_.substr(start, position_ - start), line_};
 }

@@ -10,7 +10,7 @@ namespace warpsim::ptx {
 namespace {
 
 bool parse_shape(std::string_view text, MatrixShape& shape) {
-  // NOLINTNEXTLINE(cert-err34-c): three digits cannot overflow.
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): three digits cannot overflow.
   return std::sscanf(std::string(text).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) >= 2;
 }
 

@@ -103,7 +103,7 @@ void import_trace(const Path& input, const Path& output, uint64_t launches, uint
     }
     // Traces are often compressed after their list was written.
     Path file = input.parent_path() / text;
-    if (!std::filesystem::exists(file) && std::filesystem::exists(Path(file) += ".xz"))
+    if (!std::filesystem::exists(file) && std::filesystem::exists(file.string() + ".xz"))
       file += ".xz";
     if (!std::filesystem::exists(file))
       fail("{}: there is no file {}", list.place(), file.string());

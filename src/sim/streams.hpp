@@ -60,8 +60,7 @@ class StreamOrder {
   Commands append(Stream& stream, trace::CommandNumber command) {
     Gpu& gpu = gpus_[stream.device];
     Commands before = ends_of(stream);
-    if (stream.is_blocking && !stream.is_default())
-      before.append_range(gpu.default_stream.tails);
+    if (stream.is_blocking && !stream.is_default()) before.append_range(gpu.default_stream.tails);
     for (const trace::CommandNumber earlier : before) {
       gpu.ends.erase(earlier);
       if (stream.is_blocking) gpu.blocking_ends.erase(earlier);

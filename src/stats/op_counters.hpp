@@ -22,9 +22,7 @@ inline constexpr auto kOpCounters = [] {
 struct OpCounters {
   /// `counter` must be one of kOpCounters.
   int64_t& operator[](Counter counter) { return values[kPlaces[std::to_underlying(counter)]]; }
-  int64_t operator[](Counter counter) const {
-    return values[kPlaces[std::to_underlying(counter)]];
-  }
+  int64_t operator[](Counter counter) const { return values[kPlaces[std::to_underlying(counter)]]; }
 
   OpCounters& operator+=(const OpCounters& other) {
     for (size_t i = 0; i < values.size(); ++i) values[i] += other.values[i];

@@ -69,8 +69,8 @@ std::vector<std::string> values_of(const config::Key& key, std::string_view text
   std::set<std::string> seen;
   config::Profile scratch;
   for (const std::string& item : items_of(text)) {
-    const bool is_range = std::holds_alternative<config::Key::Field<int64_t>>(key.field) &&
-                          item.contains(':');
+    const bool is_range =
+        std::holds_alternative<config::Key::Field<int64_t>>(key.field) && item.contains(':');
     for (const std::string& value :
          is_range ? with_context(key.name, [&] { return expand_range(item, key.unit); })
                   : std::vector{trimmed(item)}) {

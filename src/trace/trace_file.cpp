@@ -86,7 +86,7 @@ class FileSource : public BlockSource {
     std::span<const Word> rest = words;
     const auto take = [&]<typename T>(T value) {
       if (entries.size() < sizeof value) fail_corrupt(*file_);
-      std::memcpy(&value, entries.data(), sizeof value);
+      entries.copy(reinterpret_cast<char*>(&value), sizeof value);
       entries.remove_prefix(sizeof value);
       return value;
     };

@@ -22,7 +22,9 @@ ONE_THREAD = ["--gpu=h100", "--threads=1"]
 
 def start_up(options: argparse.Namespace, folder: Path) -> None:
     examples = [e for e in (ROOT / "traces").glob("*/*.yaml") if e.stem == e.parent.name]
-    times = {e.stem: run([options.warpsim, "run", e], options.runs).wall for e in examples}
+    times = {
+        e.stem: run([options.warpsim, "run", e, "--gpu=h100"], options.runs).wall for e in examples
+    }
     smallest = min(times, key=times.__getitem__)
     print(f"the smallest example, {smallest}: {1e3 * times[smallest]:.1f} ms")
 

@@ -120,7 +120,7 @@ class LaunchFiles(Case):
             ("grid: 17, cluster: 17", RING, [], "1 to 16 blocks"),
             ("grid: 4, cluster: 0", RING, [], "1 to 16 blocks"),
             ("grid: 4, cluster: 4", declared, [], "compiled for clusters of (2,1,1)"),
-            ("grid: 4, cluster: 4, shared: 200KiB", RING, ["--set=sm.count=16"], "no group of SMs"),
+            ("grid: 4, cluster: 4, shared: 200KiB", RING, ["--set=sm.count=3"], "no group of SMs"),
         ]:
             with self.subTest(launch=launch):
                 self.refuses(["run", self.ring(launch, ptx), *H100, *options], "ring.yaml:3", cause)
@@ -156,13 +156,17 @@ class LaunchFiles(Case):
         self.refuses(["run", flat, *H100], "warpgroup_matmul.ptx:", "tensor map of 1 dimensions")
 
     def test_a_map_can_be_a_member_of_a_struct(self):
-        self.assertIn("as expected", self.warpsim("run", self.matmul(("rows, c", "[map: rows], c")), *H100))
+        self.assertIn(
+            "as expected", self.warpsim("run", self.matmul(("rows, c", "[map: rows], c")), *H100)
+        )
 
     def test_a_draft_has_a_map_for_each_such_parameter(self):
         self.matmul()
         draft = self.warpsim("run", "warpgroup_matmul.ptx")
         self.assertEqual(draft.count("# a tensor map"), 2)
-        filled = draft.replace("[64, 64]", "[64, 128]").replace("args:", "shared: 132096\n    args:")
+        filled = draft.replace("[64, 64]", "[64, 128]").replace(
+            "args:", "shared: 132096\n    args:"
+        )
         self.warpsim("run", self.write("draft.yaml", filled), *H100)
 
     def test_what_hopper_lacks_too_is_refused_by_name(self):

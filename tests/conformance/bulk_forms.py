@@ -53,7 +53,11 @@ def receive(mask: int, size: int) -> str:
 
 def loads() -> Iterator[Form]:
     start, end = prepare(SIZE, SIZE), f"{wait('cells')} {read_back('shared', len(WORDS))}"
-    for space, hint, size in [("cluster", "", 16), ("cta", "", 1040), ("cluster", ".L2::cache_hint", 1984)]:
+    for space, hint, size in [
+        ("cluster", "", 16),
+        ("cta", "", 1040),
+        ("cluster", ".L2::cache_hint", 1984),
+    ]:
         name = f"cp.async.bulk.shared::{space}.global.{COMPLETE}{hint}"
         code = f"""{start} {POLICY} {expect(size)}
             @leader {name} [tile+48], [scratch+16], {size}, [cells]{", policy" * bool(hint)}; {end}"""

@@ -82,7 +82,14 @@ def remote_barriers() -> Iterator[Form]:
         ("arrive", 2, [f"arrive.release.cluster.{tail} _, [remote]"] * 5),
         ("arrive with a count", 4, [f"arrive.release.cluster.{tail} _, [remote], 2"] * 5),
         ("generic arrive", 2, ["arrive.release.cluster.b64 _, [at]"] * 5),
-        ("arrive_drop", 3, [f"{verb}.release.cluster.{tail} _, [remote]" for verb in ["arrive_drop", *["arrive"] * 6]]),
+        (
+            "arrive_drop",
+            3,
+            [
+                f"{verb}.release.cluster.{tail} _, [remote]"
+                for verb in ["arrive_drop", *["arrive"] * 6]
+            ],
+        ),
         (
             "transactions",
             1,
@@ -90,7 +97,8 @@ def remote_barriers() -> Iterator[Form]:
                 f"expect_tx.relaxed.cluster.{tail} [remote], 16",
                 f"arrive.expect_tx.release.cluster.{tail} _, [remote], 32",
                 f"complete_tx.relaxed.cluster.{tail} [remote], 48",
-            ] * 2,
+            ]
+            * 2,
         ),
     ]:
         # Rank 0 sends nothing, so the results show where the others' steps land.
@@ -114,11 +122,15 @@ def remote_barriers() -> Iterator[Form]:
 
 def identities() -> Iterator[Form]:
     vectors = ["clusterid", "nclusterid", "cluster_ctaid", "cluster_nctaid"]
-    code = ".reg .pred explicit; mov.pred explicit, %is_explicit_cluster; selp.b32 d6, 1, 0, explicit;"
+    code = (
+        ".reg .pred explicit; mov.pred explicit, %is_explicit_cluster; selp.b32 d6, 1, 0, explicit;"
+    )
     code += "mov.u32 d4, %cluster_ctarank; mov.u32 d5, %cluster_nctarank;"
     for i, name in enumerate(vectors):
         code += f"mov.u32 d{i}, 0;"
-        code += "".join(f"mov.u32 word, %{name}.{a}; mad.lo.u32 d{i}, d{i}, 256, word;" for a in "zyx")
+        code += "".join(
+            f"mov.u32 word, %{name}.{a}; mad.lo.u32 d{i}, d{i}, 256, word;" for a in "zyx"
+        )
     for grid, cluster in [
         ((2, 2, 1), None),
         ((2, 1, 1), (1, 1, 1)),
@@ -128,7 +140,12 @@ def identities() -> Iterator[Form]:
     ]:
         name = f"cluster registers of {cluster} in {grid}"
         yield Form(name, ["u32"] * 7, [], code, grid=grid, cluster=cluster)
-    for arrive, leave in [("", ""), (".aligned", ".aligned"), (".release", ".acquire"), (".relaxed", "")]:
+    for arrive, leave in [
+        ("", ""),
+        (".aligned", ".aligned"),
+        (".release", ".acquire"),
+        (".relaxed", ""),
+    ]:
         code = f"{peer(4)} mad.lo.u32 d0, rank, 1000, thread;"
         sync = "fence.acq_rel.cluster;" * (arrive == ".relaxed")
         sync += f"barrier.cluster.arrive{arrive}; add.u32 d0, d0, 1; barrier.cluster.wait{leave};"
@@ -145,12 +162,15 @@ def addresses() -> Iterator[Form]:
         "mapa u32": window.format("remote", "u32"),
         "mapa u64": "mapa.shared::cluster.u64 far, wide, other;" + window.format("far", "u64"),
         "mapa generic": f"mapa.u64 far, own, other; {generic}",
-        "mapa of a variable": "mapa.shared::cluster.u32 remote, cells+8, 2;" + window.format("remote", "u32"),
-        "mapa twice": "mapa.shared::cluster.u32 remote, remote, 3;" + window.format("remote", "u32"),
+        "mapa of a variable": "mapa.shared::cluster.u32 remote, cells+8, 2;"
+        + window.format("remote", "u32"),
+        "mapa twice": "mapa.shared::cluster.u32 remote, remote, 3;"
+        + window.format("remote", "u32"),
         "own address in the cluster's window": window.format("cell", "u32"),
         "own generic address": f"mov.b64 far, own; {generic}",
         "cvta.shared::cluster": f"cvt.u64.u32 far, remote; cvta.shared::cluster.u64 far, far; {generic}",
-        "cvta.to.shared::cluster": "mapa.u64 far, own, other; cvta.to.shared::cluster.u64 far, far;" + window.format("far", "u64"),
+        "cvta.to.shared::cluster": "mapa.u64 far, own, other; cvta.to.shared::cluster.u64 far, far;"
+        + window.format("far", "u64"),
     }.items():
         yield clustered(name, ["b32"] * 2, [], start + code, 4)
     spaces = ["shared", "shared::cta", "shared::cluster", "global"]
@@ -158,7 +178,9 @@ def addresses() -> Iterator[Form]:
         code = "".join(f"isspacep.{space} d{i}, {pointer};" for i, space in enumerate(spaces))
         code = f"{start} mapa.u64 far, own, other; {code}"
         yield clustered(f"isspacep of {name} pointers", ["pred"] * 4, [], code, 4)
-    code = f"{start} mapa.u64 far, own, other; setp.eq.u64 d0, far, own; setp.eq.u32 d1, remote, cell;"
+    code = (
+        f"{start} mapa.u64 far, own, other; setp.eq.u64 d0, far, own; setp.eq.u32 d1, remote, cell;"
+    )
     yield clustered("mapa to the block itself changes nothing", ["pred"] * 2, [], code, 4)
 
 
@@ -171,12 +193,17 @@ def remote_accesses() -> Iterator[Form]:
             st.shared::cluster.{kind} [remote], {value}; {CLUSTER_SYNC} ld.shared.b64 d1, [cell];
             mov.u32 other, 0; ld.shared::cluster.{kind} {loaded}, [remote];
             {"mov.b64 d0, {word, other};" * (kind != "b64")}"""
-        yield clustered(f"remote st and ld.{kind}{' by lane' * scattered}", ["b64"] * 2, [], code, 4)
+        yield clustered(
+            f"remote st and ld.{kind}{' by lane' * scattered}", ["b64"] * 2, [], code, 4
+        )
     updates = [*WORD_UPDATES, *product(["min", "max"], WORDS[2:]), ("xor", "b64")]
     # The driver's compiler turns a remote addition of f16x2 or bf16x2 into one of integers.
     updates += [*product(["add"], ["f32", "f64"]), *product(["add.noftz"], ["f16", "bf16"])]
     swaps = list(product(["exch", "cas"], ["b32", "b64"]))
-    for opcode, (update, kind) in [*product(["atom"], updates + swaps), *product(["red"], updates[::3])]:
+    for opcode, (update, kind) in [
+        *product(["atom"], updates + swaps),
+        *product(["red"], updates[::3]),
+    ]:
         name, atom = f"{opcode}.relaxed.cluster.shared::cluster.{update}.{kind}", opcode == "atom"
         code = f"""{peer(2, atom)} {marked(kind)} {CLUSTER_SYNC}
             {name} {"d1, " * atom}[remote], {"s1, s2" if update == "cas" else "s1"};
@@ -215,5 +242,12 @@ def asynchronous() -> Iterator[Form]:
 
 
 def cluster_forms() -> Iterator[Form]:
-    for family in [local_barriers, remote_barriers, identities, addresses, remote_accesses, asynchronous]:
+    for family in [
+        local_barriers,
+        remote_barriers,
+        identities,
+        addresses,
+        remote_accesses,
+        asynchronous,
+    ]:
         yield from family()

@@ -104,7 +104,7 @@ def store(tensor: Map, corner: Numbers, offset: int = 0, update: str = "") -> Fo
 
 
 # Each with a corner inside, one from which the box overhangs, and one before the tensor.
-SHAPES = [
+SHAPES: list[tuple[Map, list[Numbers]]] = [
     (Map("u32", (150,), (64,)), [(8,), (120,), (-12,)]),
     (Map("u32", (30, 20), (12, 7)), [(4, 3), (24, 16), (-4, -2)]),
     (Map("u16", (21, 7, 6), (16, 3, 4)), [(0, 1, 2), (8, 5, 4), (-8, -1, -2)]),
@@ -157,7 +157,9 @@ def elements() -> Iterator[Form]:
     ties = Map("tf32", (16, 16), (16, 16))
     setup = f"""mad.wide.u32 at, thread, 4, scratch; mad.lo.u32 word, thread, 0x800, 0x3FFC0000;
         st.global.b32 [at], word; fence.proxy.async; {ties.build()}"""
-    yield loading(ties, setup, f"{load_opcode(ties)} [tile], [map, {{0, 0}}], [cells]", "of tf32 ties")
+    yield loading(
+        ties, setup, f"{load_opcode(ties)} [tile], [map, {{0, 0}}], [cells]", "of tf32 ties"
+    )
     for update, kind in [*GLOBAL_UPDATES, ("add", "f32.ftz"), ("add", "tf32"), ("add", "tf32.ftz")]:
         tensor = Map(kind.replace("b32", "u32").replace("b64", "u64"), (16, 16), (16, 16))
         opcode = f"cp.reduce.async.bulk.tensor.2d.global.shared::cta.{update}.tile.bulk_group"

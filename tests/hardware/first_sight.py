@@ -92,8 +92,14 @@ def main() -> None:
     parser.add_argument("round", choices=sorted(path.name for path in ROUNDS.iterdir()))
     parser.add_argument("--public", type=lambda path: Path(path).resolve(), metavar="FOLDER")
     parser.add_argument("--record", type=Path, metavar="CSV", help="measure this machine's H100")
-    parser.add_argument("--runs", type=int, default=3, help="of each public program, when recording")
-    parser.add_argument("--warpsim", type=lambda path: str(Path(path).resolve()), default=str(ROOT / "build/bin/warpsim"))
+    parser.add_argument(
+        "--runs", type=int, default=3, help="of each public program, when recording"
+    )
+    parser.add_argument(
+        "--warpsim",
+        type=lambda path: str(Path(path).resolve()),
+        default=str(ROOT / "build/bin/warpsim"),
+    )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="only these programs or kernels")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--csv", type=Path, help="save the compared figures here")

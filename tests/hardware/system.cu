@@ -158,8 +158,7 @@ void paging() {
     };
     const Step read = [&] { stream_over(managed, bytes); };
     measure("paging.read", bytes, read, on_host);
-    measure(
-        "paging.first_touch", bytes, [&] { stream_over(managed, bytes, true); }, untouched);
+    measure("paging.first_touch", bytes, [&] { stream_over(managed, bytes, true); }, untouched);
     measure(
         "paging.one_thread_every_64KiB", bytes,
         [&] { touch<<<1, 1>>>(managed, bytes >> 16, 1 << 16, false); }, on_host);
@@ -222,8 +221,7 @@ void held_out() {
       cudaMallocManaged(&managed, 3 * bytes);
       std::memset(managed, 0, 3 * bytes);
     };
-    measure(
-        "test.paging.triad", bytes, [&] { run_triad(managed, bytes, nullptr); }, on_host);
+    measure("test.paging.triad", bytes, [&] { run_triad(managed, bytes, nullptr); }, on_host);
     measure(
         "test.paging.gather", bytes,
         [&] {

@@ -51,8 +51,7 @@ void wait_for_all() {
   }
 }
 
-double microseconds(
-    const Step& work, const Step& before = [] {}) {
+double microseconds(const Step& work, const Step& before = [] {}) {
   cudaEvent_t start, stop;
   cudaEventCreate(&start);
   cudaEventCreate(&stop);

@@ -85,7 +85,8 @@ def simulate(
         programs.setdefault(row["program"], []).append(row)
     with ThreadPoolExecutor(2) as pool:
         for joined in pool.map(
-            lambda launches: simulate_program(launches, warpsim, flags, ptx_only, sources), programs.values()
+            lambda launches: simulate_program(launches, warpsim, flags, ptx_only, sources),
+            programs.values(),
         ):
             yield from joined
 

@@ -79,8 +79,7 @@ void streams_and_graphs() {
   add<<<1, 64, 0, first>>>(data, 1);
   cudaEventRecord(end, first);
   cudaStreamWaitEvent(second, end);
-  cudaLaunchHostFunc(
-      second, [](void* value) { *static_cast<int*>(value) *= 10; }, data);
+  cudaLaunchHostFunc(second, [](void* value) { *static_cast<int*>(value) *= 10; }, data);
   cudaStreamSynchronize(second);
   float milliseconds = 0;
   CHECK(cudaEventElapsedTime(&milliseconds, start, end) == cudaSuccess && milliseconds > 0);

@@ -21,7 +21,8 @@ std::string kernel_with(const std::string& body, const std::string& directives) 
 .target sm_80
 .address_size 64
 .const .align 4 .b8 table[4096];
-.visible .entry k(.param .u64 argument) )" + directives + R"( {
+.visible .entry k(.param .u64 argument) )" +
+         directives + R"( {
 .reg .pred %p<8>; .reg .b32 %r<64>; .reg .b64 %rd<16>; .reg .f32 %f<64>; .reg .f64 %fd<16>;
 .shared .align 16 .b8 tile[4096];
 ld.param.u64 %rd0, [argument];

@@ -209,7 +209,7 @@ TEST_CASE("Bad PTX is refused with its line and the cause") {
       {"vadd.u32.u32.u32 %r1.h1, %r0, %r0, %r0;", "cards and the manual disagree"},
       {"vadd4.u32.u32.u32 %r1, %r0.b8210, %r0, %r0;", "'.b8210', that does not fit"},
       {"bra nowhere;", "there is no label 'nowhere'"},
-      {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned' needs sm_90"},
+      {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned', which needs sm_90"},
       {"cvt.rn.f16x2.e4m3x2 %r1, %r0;", "needs sm_89, but a100 is sm_80"},
   }));
   Bench bench(kernel_with(code), small_gpu());

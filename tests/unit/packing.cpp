@@ -64,7 +64,7 @@ TEST_CASE("A regular loop takes a byte an item") {
 }
 
 TEST_CASE("A damaged chunk is refused, or gives items that are safe to read") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): it has to repeat.
   std::string packed;
   pack_chunk(random_items(random), packed);
   for (int trial = 0; trial < 2000; ++trial) {

@@ -140,9 +140,13 @@ TEST_CASE("Replay consumes every traced access exactly once") {
       unrolled += region.has_fallback ? 1 : 0;
       predicated += std::ranges::count(region.members, true, &lower::Region::Member::optional);
     }
+    const trace::Batch& batch = reader.manifest().batches[0];
+    const auto launch =
+        std::ranges::find(batch, trace::Command::Kind::launch, &trace::Command::kind);
+    REQUIRE(launch != batch.end());
     const auto source = reader.open_batch(0);
     for (uint64_t index = 0; index < 4; ++index) {
-      const auto block = source->take_block(0, index);
+      const auto block = source->take_block(launch - batch.begin(), index);
       for (size_t warp = 0; warp < block->warps(); ++warp)
         REQUIRE(count_replayed(program, *block, warp) == count_items(*block, warp));
     }

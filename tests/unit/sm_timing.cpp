@@ -12,7 +12,7 @@ Loop chain(const std::string& step, uint32_t threads = 32) {
   return {"cvt.rn.f32.u32 %f1, %r0; cvt.rn.f64.u32 %fd1, %r0; and.b32 %r1, %r0, 0;", step,
           step.contains("%fd")  ? "st.shared.f64 [tile], %fd1;"
           : step.contains("%f") ? "st.shared.f32 [tile], %f1;"
-                                                 : "st.shared.u32 [tile], %r1;",
+                                : "st.shared.u32 [tile], %r1;",
           threads};
 }
 

@@ -47,9 +47,8 @@ void check_linkage(const Program& program) {
     }
   }
   // A program without kernels shows the static runtime by the names of its errors.
-  const bool has_static_runtime =
-      !file.section(".nvFatBinSegment").empty() ||
-      file.section(".rodata").contains("cudaErrorInsufficientDriver");
+  const bool has_static_runtime = !file.section(".nvFatBinSegment").empty() ||
+                                  file.section(".rodata").contains("cudaErrorInsufficientDriver");
   if (has_static_runtime && !has_shared_runtime) {
     fail(
         "{} has the CUDA runtime linked statically, as nvcc does by default, so warpsim cannot "

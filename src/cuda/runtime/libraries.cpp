@@ -53,8 +53,7 @@ WARPSIM_API Status cudaLibraryGetKernel(const void** out, Module* handle, const 
   return call([&](Runtime& runtime) {
     Module& module = modules()[handle];
     const std::vector<const ptx::Function*> kernels = kernels_of(runtime, module);
-    require(std::ranges::contains(kernels, name, &ptx::Function::name),
-            Status::not_found);
+    require(std::ranges::contains(kernels, name, &ptx::Function::name), Status::not_found);
     give(out, &module.kernel_handles[name]);
     symbols().try_emplace(*out, Symbol{&module, name});
   });

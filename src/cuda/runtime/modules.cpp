@@ -86,9 +86,10 @@ WARPSIM_API void __cudaRegisterVar(Module* module, const void* shadow, const cha
 /// The host reaches a managed variable through `pointer`, so this one has to be loaded at once.
 WARPSIM_API void __cudaRegisterManagedVar(Module* module, void** pointer, const char* /*alias*/,
                                           const char* name) {
-  add_symbol(module, pointer, name);
+  const void* const handle = static_cast<void*>(pointer);
+  add_symbol(module, handle, name);
   call([&](Runtime& runtime) {
-    *pointer = pointer_to(variable(runtime, pointer).address);
+    *pointer = pointer_to(variable(runtime, handle).address);
     add_symbol(module, *pointer, name);
   });
 }

@@ -101,7 +101,7 @@ T insert_field(T field, T base, uint32_t position, uint32_t length) {
 uint32_t find_nth_set(uint32_t mask, uint32_t base, int32_t offset) {
   if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
   int64_t remaining = std::abs(int64_t{offset});
-  for (uint32_t position = base; position<32; position += offset> 0 ? 1 : -1) {
+  for (uint32_t position = base; position < 32; position += offset > 0 ? 1 : -1) {
     if ((mask >> position & 1) != 0 && --remaining == 0) return position;
   }
   return ~0U;

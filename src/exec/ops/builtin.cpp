@@ -84,9 +84,7 @@ class Formatter {
       spec += c == '*' ? std::to_string(take<int32_t>()) : std::string(1, c);
     const bool wide = spec.find_first_of("lzjt") != std::string::npos;
     spec += kind;
-    const auto is = [&](std::string_view kinds) {
-      return kinds.contains(kind);
-    };
+    const auto is = [&](std::string_view kinds) { return kinds.contains(kind); };
     if (is("di"))
       return wide ? fmt::sprintf(spec, take<int64_t>()) : fmt::sprintf(spec, take<int32_t>());
     if (is("uoxXc"))

@@ -104,7 +104,9 @@ void emit_modified_extreme(Decoder& d, Slot result, const Sources& sources) {
   const Sources all{d.temporary(kWidthOf<T>), sources[0], sources[1]};
   d.emit(arithmetic<T>(d), all[0], compared);
   if (d.has("xorsign")) {
-    d.emit(lanewise([](T r, T a, T b) { return canonical(std::signbit(a) != std::signbit(b) ? -r : r); }),
+    d.emit(lanewise([](T r, T a, T b) {
+             return canonical(std::signbit(a) != std::signbit(b) ? -r : r);
+           }),
            all[0], all);
   }
   if (d.has("NaN")) {

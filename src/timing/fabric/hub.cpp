@@ -8,7 +8,7 @@ namespace {
 using Kind = Message::Kind;
 
 /// A flow sends runs of packets. Longer ones take fewer events, but hold up the SMs' requests.
-constexpr uint64_t kRunBytes = 16 << 10;
+constexpr uint64_t kRunThroughMemory = 8 << 10, kRunOverLinks = 16 << 10;
 /// What a busy L2 and DRAM can take to read and then to write.
 constexpr Cycle kMemoryRoundTrips = 4000;
 
@@ -119,7 +119,8 @@ void Hub::pump(const std::shared_ptr<Flow>& flow, Cycle now) {
   const trace::Transfer& transfer = flow->transfer;
   const bool pulls = transfer.from_device == trace::kHost;
   while (flow->sent < transfer.bytes && flow->credit > 0) {
-    const auto bytes = static_cast<uint32_t>(std::min(transfer.bytes - flow->sent, kRunBytes));
+    const auto bytes = static_cast<uint32_t>(std::min(
+        transfer.bytes - flow->sent, flow->uses_memory ? kRunThroughMemory : kRunOverLinks));
     const uint64_t offset = std::exchange(flow->sent, flow->sent + bytes);
     const uint32_t id =
         links_.packets.add({.route = &route_to(pulls ? trace::kHost : transfer.to_device),

@@ -32,7 +32,8 @@ void Node::answer(uint32_t id, Cycle now) {
 
 void Node::deliver(const Packet& packet, Cycle now) {
   Flow& flow = *packet.flow;
-  if ((flow.arrived += packet.load.bytes) == flow.transfer.bytes)
+  flow.arrived += packet.load.bytes;
+  if (flow.arrived == flow.transfer.bytes)
     links_.engine.at(now + Layout::kReportCycles, std::move(flow.done), id());
 }
 

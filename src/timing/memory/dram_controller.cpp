@@ -104,8 +104,9 @@ void DramController::start_access() {
   const int bursts = std::popcount(reply.sectors);
   const Tick done = device_.access(next_bank_, writing_, bursts, now_);
   if (!writing_ && reads_before_drain_ > 0) --reads_before_drain_;
-  if (writing_ && writes_to_drain_ > 0 && --writes_to_drain_ == 0)
-    reads_before_drain_ = queues_[0].size;
+  if (writing_ && writes_to_drain_ > 0) {
+    if (--writes_to_drain_ == 0) reads_before_drain_ = queues_[0].size;
+  }
   ++counters[Counter::dram_requests];
   counters[writing_ ? Counter::dram_write_bytes : Counter::dram_read_bytes] +=
       int64_t{bursts} * kSectorBytes;

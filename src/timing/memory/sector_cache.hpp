@@ -143,7 +143,8 @@ class SectorCache {
     uint32_t released = 0;
     for (uint32_t* link = &line.waiters; *link != 0;) {
       Waiting& entry = waiting_[*link];
-      if ((entry.sectors &= ~sectors) != 0) {
+      entry.sectors &= ~sectors;
+      if (entry.sectors != 0) {
         link = &entry.next;
       } else {
         released = std::exchange(*link, std::exchange(entry.next, released));

@@ -132,9 +132,7 @@ void PagingDriver::touch_next(const std::shared_ptr<std::vector<Move>>& left,
     const Move fault = widened({rest.block, first, trace::kHost, rest.written & first});
     return thread(trace::kHost, true)
         .add({layout_.cycles_in(paging.host_fault_latency),
-              [=, &paging] {
-                return Migrator::Plan{0, {fault}, 0, paging.host_page_time};
-              },
+              [=, &paging] { return Migrator::Plan{0, {fault}, 0, paging.host_page_time}; },
               [=, this] { touch_next(left, done); }});
   }
   done();

@@ -138,7 +138,8 @@ void BulkCopier::end_requests(Cycle now) {
   if (Copy& copy = copies_[id]; copy.direction == Direction::load) {
     const uint32_t bytes = std::popcount(answer.sectors) * kSectorBytes;
     complete = take_in(bytes, answer.arrives);
-    if ((copy.bytes_to_forward += bytes) >= kForwardedBytes) forward(copy, answer.arrives);
+    copy.bytes_to_forward += bytes;
+    if (copy.bytes_to_forward >= kForwardedBytes) forward(copy, answer.arrives);
   }
   end_part(id, complete);
 }

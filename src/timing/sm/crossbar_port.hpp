@@ -62,7 +62,8 @@ class CrossbarPort {
   void request(uint32_t slice, Message message, Cycle now) {
     credits_[slice] -= message.kind < Message::Kind::atomic ? 1 : packets_of(message);
     ++outstanding_;
-    stores_sent_ += message.kind == Message::Kind::write || message.kind == Message::Kind::reduction ? 1 : 0;
+    stores_sent_ +=
+        message.kind == Message::Kind::write || message.kind == Message::Kind::reduction ? 1 : 0;
     if (message.kind != Message::Kind::write || writes_.empty())
       return void(transmit(slice, message, now));
     Write& waiting = writes_[scramble(message.line) * writes_.size() >> 32];

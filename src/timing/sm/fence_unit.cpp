@@ -21,7 +21,8 @@ constexpr Cycle kFenceInterval = 8;
   while (awaits_stores() && waiting_.front().stores <= sm_.port.stores_answered()) {
     const Fence fence = waiting_.front();
     waiting_.erase(waiting_.begin());
-    fence.warp->core->resume(*fence.warp, std::max(fence.earliest_end, now + sm_.layout.profile.l2.latency),
+    fence.warp->core->resume(*fence.warp,
+                             std::max(fence.earliest_end, now + sm_.layout.profile.l2.latency),
                              Counter::stall_fence_or_sleep);
   }
 }

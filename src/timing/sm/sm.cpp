@@ -102,7 +102,8 @@ void Sm::receive(const Message& message) {
     continue_switch();
   }
   load_store.unblock(now_);
-  if (fences.awaits_stores()) [[unlikely]] fences.note_answer(now_);
+  if (fences.awaits_stores()) [[unlikely]]
+    fences.note_answer(now_);
   if (uses_async_) [[unlikely]]
     async->copier.unblock(now_);
 }

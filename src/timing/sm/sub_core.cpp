@@ -174,7 +174,8 @@ bool SubCore::perform(Warp& warp, const Op& op, Cycle now) {
       return op.detail == 0;
     }
     case Action::fence: {
-      const Cycle end = op.detail != 0 ? sm_.fences.start(warp, now) : now + profile_.shared.latency;
+      const Cycle end =
+          op.detail != 0 ? sm_.fences.start(warp, now) : now + profile_.shared.latency;
       if (end == kNever) return false;
       stall_until(warp, op, end, Counter::stall_fence_or_sleep);
       break;

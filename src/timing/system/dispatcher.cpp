@@ -51,7 +51,8 @@ void Dispatcher::receive(const Message& message) {
   if (message.kind == Kind::block_done) return take_back(message, sm);
   if (message.kind == Kind::blocks_saved) return note_saved(sm);
   Progress& progress = progress_[message.value];
-  if ((progress.drained += message.token) < kernels_[message.value].blocks) return;
+  progress.drained += message.token;
+  if (progress.drained < kernels_[message.value].blocks) return;
   std::erase(active_, message.value);
   on_finished_(message.value, std::max(message.arrives, progress.flushed));
   progress.dispatched = progress.finished = progress.drained = 0;
@@ -95,7 +96,7 @@ int64_t Dispatcher::room_on(size_t index) const {
   const config::Occupancy& occupancy = kernel.plan.occupancy;
   const int64_t own = progress_[queue_.front()].resident[index];
   if (own == sm.used.blocks) return occupancy.blocks_per_sm - own;
-  const auto fitting = [&](int64_t config::Resources::*resource, int64_t all) {
+  const auto fitting = [&](int64_t config::Resources::* resource, int64_t all) {
     const int64_t each = occupancy.block.*resource;
     return each == 0 ? INT64_MAX : std::max<int64_t>(all - sm.used.*resource, 0) / each;
   };

@@ -154,18 +154,15 @@ __global__ void parse_lines(const char* text, unsigned* value, int length) {
 int main() {
   Buffer<float> depth(384 * 384);
   ray_march<<<dim3(48, 48), dim3(8, 8)>>>(depth, 384);
-  check(
-      "ray_march", depth, [](int i) { return march(i % 384, i / 384, 384); }, 1e-2, 2);
+  check("ray_march", depth, [](int i) { return march(i % 384, i / 384, 384); }, 1e-2, 2);
 
   Buffer<int> steps(256 * 256);
   julia_set<<<256, 256>>>(steps, 256);
-  check(
-      "julia_set", steps, [](int i) { return escape_time(i, 256); }, 0, 2);
+  check("julia_set", steps, [](int i) { return escape_time(i, 256); }, 0, 2);
 
   Buffer<int> through(4096);
   photon_transport<<<64, 64>>>(through, 48);
-  check(
-      "photon_transport", through, [](int i) { return transmitted_photons(i, 48); }, 0, 2);
+  check("photon_transport", through, [](int i) { return transmitted_photons(i, 48); }, 0, 2);
 
   Buffer<float> payoff(8192);
   option_paths<<<64, 128>>>(payoff, 252);
@@ -173,8 +170,7 @@ int main() {
 
   Buffer<int> lengths(32768);
   collatz<<<128, 256>>>(lengths, 1000000007);
-  check(
-      "collatz", lengths, [](int i) { return collatz_steps(1000000007 + i); }, 0);
+  check("collatz", lengths, [](int i) { return collatz_steps(1000000007 + i); }, 0);
 
   Buffer<unsigned> residue(32768), digest(2048);
   fermat_test<<<256, 128>>>(residue);
@@ -182,15 +178,13 @@ int main() {
       "fermat_test", residue, [](int i) { return power_modulo(2, (mix(i) | 3) - 1, mix(i) | 3); },
       0);
   sha1_stretch<<<16, 128>>>(digest, 200);
-  check(
-      "sha1_stretch", digest, [](int i) { return stretch(i, 200); }, 0);
+  check("sha1_stretch", digest, [](int i) { return stretch(i, 200); }, 0);
 
   Buffer<char> text(generate<char>(8192 * 200, [](size_t) {
     return random_bits() % 150 ? "0123456789+-*/  "[random_bits() % 16] : '\n';
   }));
   Buffer<unsigned> value(8192);
   parse_lines<<<64, 128>>>(text, value, 200);
-  check(
-      "parse_lines", value, [&](int i) { return evaluate_line(&text.input[i * 200], 200); }, 0);
+  check("parse_lines", value, [&](int i) { return evaluate_line(&text.input[i * 200], 200); }, 0);
   return finish();
 }

@@ -51,7 +51,7 @@ __global__ void lennard_jones(const Body* atoms, const int* neighbours, double* 
 // Rusanov fluxes through the four faces of a cell of an unstructured mesh.
 SHARED_CODE void cell_flux(const double* state, const int* neighbours, int i, int n,
                            double (&net)[4]) {
-  auto load = [&](int cell, int face, double(&u)[4], double(&flux)[4]) {
+  auto load = [&](int cell, int face, double (&u)[4], double (&flux)[4]) {
     for (int v = 0; v < 4; ++v) u[v] = state[v * n + cell];
     u[3] += 4;
     double speed = u[1 + face % 2] / u[0],
@@ -173,8 +173,7 @@ int main() {
       "black_scholes", price, [&](int i) { return call_price(x[i], x[400000 + i], x[800000 + i]); },
       1e-9);
   pendulum_runge_kutta<<<32, 64>>>(in, angle, 500);
-  check(
-      "pendulum_runge_kutta", angle, [&](int i) { return swing(x[i], 500); }, 1e-9);
+  check("pendulum_runge_kutta", angle, [&](int i) { return swing(x[i], 500); }, 1e-9);
 
   Buffer<double> upper(256 * 4096), solution(256 * 4096);
   thomas_batched<<<64, 64>>>(in, upper, solution, 256, 4096);
@@ -192,7 +191,6 @@ int main() {
   Buffer<double> estimate(kUnknowns), residual(kUnknowns), norm(1);
   conjugate_gradient_update<<<1024, 256>>>(in, in + kUnknowns, estimate, residual, norm, 0.5,
                                            kUnknowns);
-  check(
-      "conjugate_gradient_update", residual, [&](int i) { return -0.5 * x[kUnknowns + i]; }, 0);
+  check("conjugate_gradient_update", residual, [&](int i) { return -0.5 * x[kUnknowns + i]; }, 0);
   return finish();
 }

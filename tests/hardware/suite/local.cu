@@ -142,8 +142,7 @@ int main() {
   check("kinetics_spilling", moments, [&](int i) { return react(x + i, 65536, 6); });
   Buffer<double> determinants(1 << 17);
   lu_spilling<<<512, 256>>>(in, determinants, 1 << 17);
-  check(
-      "lu_spilling", determinants, [&](int i) { return determinant(x + i, 1 << 17); }, 1e-6);
+  check("lu_spilling", determinants, [&](int i) { return determinant(x + i, 1 << 17); }, 1e-6);
 
   Buffer<uint8_t> bytes(integers<uint8_t>(8 * 1000 * 512, 4));
   Buffer<int> distance(2048);
@@ -159,15 +158,12 @@ int main() {
   kd_tree_search<<<128, 128>>>(tree, in.as<float2>(), found, tree.size, 0.008f);
   check(
       "kd_tree_search", found,
-      [&](int i) {
-        return count_near(points.data(), tree.size, {x[2 * i], x[2 * i + 1]}, 0.008f);
-      },
+      [&](int i) { return count_near(points.data(), tree.size, {x[2 * i], x[2 * i + 1]}, 0.008f); },
       0);
 
   Buffer<int> edges(integers(1 << 24, 1 << 22)), end(4096);
   random_walk<<<64, 64>>>(edges, end, 320);
-  check(
-      "random_walk", end, [&](int i) { return walk(edges.input.data(), i, 320); }, 0);
+  check("random_walk", end, [&](int i) { return walk(edges.input.data(), i, 320); }, 0);
 
   Buffer<int> cheapest(8 * 512);
   cheapest_path<<<8, 512>>>(bytes, cheapest, 1000);

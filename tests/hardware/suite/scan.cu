@@ -104,8 +104,7 @@ int main() {
 
   Buffer<int> sums(2048), total(1);
   reduce_interleaved<<<2048, 256, 256 * sizeof(int)>>>(in, sums);
-  check(
-      "reduce_interleaved", sums, [&](size_t i) { return range_sum(i * 256, 256); }, 0);
+  check("reduce_interleaved", sums, [&](size_t i) { return range_sum(i * 256, 256); }, 0);
   reduce_vectorised<<<1024, 256>>>(in.as<int4>(), total, kCount / 4);
   expect("reduce_vectorised", total.read()[0] == range_sum(0, kCount));
 

@@ -173,8 +173,7 @@ int main() {
 
   Buffer<int> triangles(8192);
   triangle_count<<<64, 128>>>(matrix, triangles);
-  check(
-      "triangle_count", triangles, [&](size_t i) { return triangles_at(on_host, i); }, 0);
+  check("triangle_count", triangles, [&](size_t i) { return triangles_at(on_host, i); }, 0);
 
   Buffer<int> parent(generate<int>(kRows, [](int i) { return i < 64 ? i : random_bits() % i; })),
       root(kRows);

@@ -177,8 +177,7 @@ int main() {
 
   Buffer<uint8_t> image(integers<uint8_t>(1280 * 723, 100)), edges(1280 * 720);
   sobel_bytes<<<3600, 256>>>(image, edges, 1280);
-  check(
-      "sobel_bytes", edges, [&](size_t i) { return sobel_at(&image.input[i], 1280); }, 0);
+  check("sobel_bytes", edges, [&](size_t i) { return sobel_at(&image.input[i], 1280); }, 0);
 
   Buffer<float> smooth(256 * 256);
   bilateral_filter<<<256, 256>>>(in, smooth, 256, 5);

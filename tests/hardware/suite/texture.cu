@@ -166,8 +166,7 @@ int main() {
   Buffer<int> index(integers(1 << 21, texels.size));
   Buffer<float> gathered(index.size);
   gather_linear_texture<<<8192, 256>>>(make_texture(linear, cudaFilterModePoint), index, gathered);
-  check(
-      "gather_linear_texture", gathered, [&](int i) { return data[index.input[i]]; }, 0);
+  check("gather_linear_texture", gathered, [&](int i) { return data[index.input[i]]; }, 0);
 
   require(cudaMemcpyToSymbol(atoms, data, sizeof atoms));
   Buffer<float> potential(128 * 64);

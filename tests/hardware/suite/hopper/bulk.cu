@@ -46,8 +46,7 @@ void test_stream(const char* name) {
   constexpr unsigned kBlocks = 264;
   Buffer<float> in(seeded_reals(kBlocks * kChunksPerBlock * kChunkBytes / 4, 1)), out(in.size);
   launch(bulk_stream, {kBlocks, 32}, in.as<char>(), out.as<char>());
-  check(
-      name, out, [&](size_t i) { return in.input[i]; }, 0);
+  check(name, out, [&](size_t i) { return in.input[i]; }, 0);
 }
 
 constexpr unsigned kChunkFloats = kChunkBytes / 4;
@@ -172,8 +171,7 @@ void test_transpose(const char* name) {
          {dim3(kColumns / kSide, kRows / kSide), 128, kTileAlignment + 2 * kSquareBytes},
          tensor_map<float>(in, {kColumns, kRows}, {kSide, kSide}, kSwizzle),
          tensor_map<float>(out, {kRows, kColumns}, {kSide, kSide}, kSwizzle));
-  check(
-      name, out, [&](size_t i) { return in.input[i % kRows * kColumns + i / kRows]; }, 0);
+  check(name, out, [&](size_t i) { return in.input[i % kRows * kColumns + i / kRows]; }, 0);
 }
 
 // The copy fills what lies outside the image with zeros. A box starts on 16 bytes, hence the

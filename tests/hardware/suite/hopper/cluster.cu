@@ -32,8 +32,7 @@ void test_histogram(const char* name) {
   launch(cluster_histogram, {256, kThreads, 0, kHistogramCluster}, keys, keys.size, totals);
   std::vector<unsigned> expected(kBins);
   for (unsigned key : keys.input) ++expected[key];
-  check(
-      name, totals, [&](size_t i) { return expected[i]; }, 0);
+  check(name, totals, [&](size_t i) { return expected[i]; }, 0);
 }
 
 // A cluster scales one row to unit root mean square, and keeps it in registers meanwhile.
@@ -200,8 +199,7 @@ void test_lookup(const char* name) {
   Buffer<float> table(seeded_reals(2 * kEntriesPerBlock, 1)), out(1 << 21);
   Buffer<unsigned> keys(seeded_integers(out.size, table.size));
   launch(cluster_lookup, {264, 512, 0, 2}, table, keys, keys.size, out);
-  check(
-      name, out, [&](size_t i) { return table.input[keys.input[i]]; }, 0);
+  check(name, out, [&](size_t i) { return table.input[keys.input[i]]; }, 0);
 }
 
 // The blocks of a cluster add up their tiles, as after a split product. Each is sent one slice.

@@ -237,7 +237,7 @@ GEMM(gemm_direct_stores, half, 128, 64, 6, kDirectStores)
 
 #define CASE(name, m, n, k)                                                     \
   Case {                                                                        \
-#name, [](const char* kernel) { name##_type::test(kernel, name, m, n, k); } \
+    #name, [](const char* kernel) { name##_type::test(kernel, name, m, n, k); } \
   }
 
 int main(int argc, char** argv) {

@@ -84,13 +84,13 @@ __device__ void pin(float (&sums)[kCount]) {
 
 // A is a descriptor or a fragment. The strings number the operands that follow the sums.
 #define PRODUCT(Element, shape, count, b_at, a_at, rest_of_a, untransposed_a, untransposed_b) \
-  __device__ inline void multiply_add(Element, float(&d)[count], uint64_t a, uint64_t b) {    \
+  __device__ inline void multiply_add(Element, float (&d)[count], uint64_t a, uint64_t b) {   \
     asm volatile("wgmma.mma_async.sync.aligned." shape " {" SUMS_##count                      \
                  "}, " a_at ", " b_at ", 1, 1, 1" untransposed_a untransposed_b ";"           \
                  : BIND_##count(0)                                                            \
                  : "l"(b), "l"(a));                                                           \
   }                                                                                           \
-  __device__ inline void multiply_add(Element, float(&d)[count], uint4 a, uint64_t b) {       \
+  __device__ inline void multiply_add(Element, float (&d)[count], uint4 a, uint64_t b) {      \
     asm volatile("wgmma.mma_async.sync.aligned." shape " {" SUMS_##count                      \
                  "}, {" a_at ", " rest_of_a "}, " b_at ", 1, 1, 1" untransposed_b ";"         \
                  : BIND_##count(0)                                                            \
