@@ -17,7 +17,7 @@ find src tests traces docs \( -name '*.[ch]pp' -o -name '*.cu' \) -print0 |
   xargs -0 clang-format-22 --dry-run --Werror
 
 # clang-tidy spends its time in the libraries' headers, so it gets each target as one unit. The timing
-# model is built that way, and checked file by file here, so that both ways keep working.
+# model is checked file by file, so that its includes stay complete.
 commands=build/lint/commands
 cmake -S . -B $commands -G Ninja -DWARPSIM_UNITY=OFF -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
 cp src/cuda/runtime/.clang-tidy $commands/src/cuda/

@@ -1,6 +1,7 @@
 #include "lower/copies.hpp"
 
 #include <numeric>
+#include <ranges>
 
 namespace warpsim::lower {
 
@@ -185,6 +186,14 @@ bool Copies::rereads_special(const ptx::Instruction& instruction) {
   return true;
 }
 
+bool Copies::reuses_results(const ptx::Instruction& instruction) {
+  const auto found = ir_.repeats.find(&instruction);
+  if (found == ir_.repeats.end() || is_free(*found->second)) return false;
+  for (const auto [again, first] : std::views::zip(instruction.dst, found->second->dst))
+    merged_into_[root(again.id)] = root(first.id);
+  return true;
+}
+
 void Copies::consider(const ptx::Instruction& instruction) {
   if (instruction.guard.is_reg() || instruction.dst.empty()) return;
   auto is_free = free_[&instruction - ir_.kernel.instructions.data()];
@@ -193,7 +202,7 @@ void Copies::consider(const ptx::Instruction& instruction) {
     is_free = true;
     return;
   }
-  if (rereads_special(instruction)) {
+  if (rereads_special(instruction) || reuses_results(instruction)) {
     is_free = true;
     return;
   }

@@ -36,6 +36,7 @@ class Copies {
   bool is_packing(const ptx::Instruction& instruction) const;
   bool overlaps_old_value(const ptx::Instruction& copy) const;
   bool rereads_special(const ptx::Instruction& instruction);
+  bool reuses_results(const ptx::Instruction& instruction);
   void consider(const ptx::Instruction& instruction);
   Reg root(Reg reg) const;
 

@@ -2,6 +2,7 @@
 // control bits: how long its warp stalls after it, and which operands the reuse cache keeps.
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <ranges>
 #include <utility>
 
 #include "base/bits.hpp"
@@ -123,22 +124,37 @@ class RegionEncoder {
     return counts;
   }
 
-  /// A subroutine that is seldom entered, as one chain of dependent instructions.
+  /// A subroutine that is seldom entered, as one chain with some instructions beside it.
   void add_slow_path(const Instruction& branch) {
     const std::vector<std::string_view> steps = words_of(branch.slow_code);
     ops_.back().detail = steps.size();
     for (const std::string_view step : steps) {
-      const Instruction instruction = ir_.make(step, branch.origin);
+      const bool is_beside = step.starts_with('~');
+      const Instruction instruction = ir_.make(step.substr(is_beside ? 1 : 0), branch.origin);
       const bool jumps = instruction.family == Family::control;
-      push(instruction).stall = jumps ? ir_.profile.sm.branch_latency : instruction.cost.latency;
+      push(instruction).stall = is_beside ? 1
+                                : jumps   ? ir_.profile.sm.branch_latency
+                                          : instruction.cost.latency;
     }
+  }
+
+  /// ptxas lets no arithmetic run on into a label, except that of Tensor Cores.
+  int results_done() const {
+    constexpr int kMargin = 3;
+    int done = 0;
+    if (previous_->ends_region() && !previous_->is_jump) return done;
+    for (const auto& [writer, issued] : written_ | std::views::values) {
+      if (!writer->cost.variable && writer->family != Family::tensor)
+        done = std::max(done, issued + writer->cost.latency + kMargin);
+    }
+    return done;
   }
 
   /// The last instruction waits for results that the next region could use too early.
   void stall_for_successors() {
     if (previous_ == nullptr) return;
     constexpr int kLongestLatency = 64;
-    int stall = issue_gap(ir_, *previous_);
+    int stall = std::max(issue_gap(ir_, *previous_), results_done() - last_issue_);
     for (const uint32_t next : ir_.successors(region_)) {
       int lead = 0;
       for (const Instruction& user : ir_.regions[next].code) {

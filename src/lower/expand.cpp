@@ -14,18 +14,20 @@ using ptx::Type;
 
 constexpr std::string_view kReciprocal = "I2F MUFU IADD F2I MOV IADD IMAD IMAD.HI";
 constexpr std::string_view kSignedReciprocal = "IABS I2F MUFU IADD F2I MOV IADD IMAD IMAD.HI";
-constexpr std::string_view kDivide32 = "IMAD.HI IADD IMAD ISETP ~ISETP IADD ~IADD ISETP IADD LOP3";
-constexpr std::string_view kRemainder32 = "IMAD.HI IADD IMAD ISETP ~ISETP IADD ISETP IADD LOP3";
+constexpr std::string_view kDivide32 =
+    "IMAD.HI IADD IMAD ISETP ~ISETP @IADD ~IADD ISETP @IADD LOP3";
+constexpr std::string_view kRemainder32 = "IMAD.HI IADD IMAD ISETP ~ISETP @IADD ISETP @IADD LOP3";
 constexpr std::string_view kSignedDivide32 =
-    "~IABS ~LOP3 ~ISETP IMAD.HI IADD IMAD ISETP IADD ~IADD ~ISETP ISETP IADD IADD LOP3";
+    "~IABS ~LOP3 ~ISETP IMAD.HI IADD IMAD ISETP @IADD ~IADD ~ISETP ISETP @IADD IADD LOP3";
 constexpr std::string_view kSignedRemainder32 =
-    "~IABS ~ISETP IMAD.HI IADD IMAD ISETP IADD ~ISETP ISETP IADD IADD LOP3";
+    "~IABS ~ISETP IMAD.HI IADD IMAD ISETP @IADD ~ISETP ISETP @IADD IADD LOP3";
+// Large operands take this instead of the 32-bit code, so it is only what they take beyond that.
 constexpr std::string_view kDivide64 =
-    "MOV CALL IADD ISETP IADD SEL SEL I2F.64 MUFU IADD F2I.64 IMAD.WIDE IMAD IADD IMAD IMAD.HI "
-    "IMAD "
-    "MOV IMAD IMAD.WIDE IMAD.HI IMAD.HI IADD IMAD IMAD.WIDE IADD IMAD IADD IMAD IMAD.HI IMAD IADD "
-    "IMAD.WIDE IMAD.HI IMAD IMAD.HI IADD IMAD IMAD.HI IADD IMAD.WIDE IMAD IMAD.HI IMAD.HI IADD "
-    "IMAD.WIDE IADD IMAD ISETP IADD SEL SEL ISETP IADD SEL SEL IADD SEL SEL RET";
+    "~MOV CALL I2F.64 MUFU IADD F2I.64 IMAD.WIDE ~IMAD ~IADD ~IMAD ~IMAD.WIDE IADD ~MOV ~MOV "
+    "IMAD.WIDE ~IMAD.WIDE ~IMAD.WIDE ~IMAD ~IADD IADD ~IMAD.WIDE ~IADD ~IADD ~IMAD ~IMAD.WIDE IMAD "
+    "~IADD ~MOV ~IMAD.WIDE ~IMAD ~IMAD.WIDE ~IMAD.WIDE ~IADD IADD ~IMAD.HI ~IADD IMAD.WIDE ~IMAD "
+    "IMAD.HI ~IMAD.HI ~IADD ~IMAD IMAD.WIDE ~IMAD ~IADD ~IMAD ~ISETP ~IADD ~SEL ~SEL ~ISETP ~IADD "
+    "~ISETP ~SEL ~SEL RET";
 // A slow path is given as the way that an operand of zero takes, which is the usual reason for it.
 constexpr std::string_view kSlowRoot = "MOV MOV CALL LOP3 MOV BRA MOV MOV MOV RET BRA";
 constexpr std::string_view kSlowSingle =
@@ -219,7 +221,8 @@ Recipe conversion_recipe(const ptx::Instruction& instruction, const Ir& ir) {
   const Type to = instruction.types[0];
   const Type from = instruction.types[1];
   const bool wide = ptx::bits_of(to) == 64 || ptx::bits_of(from) == 64;
-  if (!ptx::is_float(from) && to == Type::f32 && !wide && ir.profile.architecture >= 86)
+  if (ptx::bits_of(from) <= 32 && !ptx::is_float(from) && to == Type::f32 &&
+      ir.profile.architecture >= 86 && !instruction.has_any({"rm", "rp"}))
     return {"I2FP"};
   if (!ptx::is_float(from) && !ptx::is_float(to) && wide) return {"SHF"};
   if (!ptx::is_float(from)) return {!ptx::is_float(to) ? "PRMT" : wide ? "I2F.64" : "I2F"};

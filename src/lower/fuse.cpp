@@ -159,7 +159,7 @@ bool Selector::fuse_selection() {
   return false;
 }
 
-/// Hopper's minimum and maximum can add first, and clamp at zero afterwards.
+/// Hopper's minimum and maximum can add first, take three values, and clamp at zero afterwards.
 bool Selector::fuse_extremum() {
   const std::span<const ptx::Operand> in = source_->src;
   const ptx::Instruction* first = producer(in[0], false);
@@ -167,7 +167,8 @@ bool Selector::fuse_extremum() {
     return false;
   const bool clamps = first->opcode == Opcode::min && source_->opcode == Opcode::max &&
                       ptx::constant_value(in[1], ir_.uses) == 0;
-  return (clamps || first->opcode <= Opcode::sub) && emit_fused("IMNMX", *first, in.subspan(1));
+  return (clamps || first->opcode <= Opcode::sub || first->opcode == source_->opcode) &&
+         emit_fused("IMNMX", *first, in.subspan(1));
 }
 
 bool Selector::fuse() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <map>
 #include <set>
 
 #include "lower/opcodes.hpp"
@@ -26,6 +27,7 @@ struct Instruction {
   uint32_t tensor_flops = 0;  ///< Per lane.
   bool is_jump = false;
   bool loads_parameter = false;
+  bool follows_test = false;         ///< A step of a recipe, which the step before it guards.
   uint16_t iteration = 0;            ///< Which copy of an unrolled loop it belongs to.
   bool has_stepped_address = false;  ///< Each of those copies has another address.
   /// The mnemonics that a slow_path action guards, separated by spaces.
@@ -103,6 +105,8 @@ struct Ir {
   std::vector<bool> is_split;  ///< By PTX block: whether some lanes may be elsewhere.
   std::vector<bool> varies;    ///< By PTX register: whether the lanes of a warp may differ.
   std::vector<bool> is_fused;  ///< By PTX instruction: whether it has absorbed another.
+  /// The PTX instructions that give what an earlier one gave, each with that one.
+  std::map<const ptx::Instruction*, const ptx::Instruction*> repeats;
   std::vector<uint8_t> register_words;
   std::vector<Reg> local_words;  ///< All of local memory, if it is kept in registers.
   std::vector<uint8_t> bank_of;
@@ -136,6 +140,7 @@ int peak_pressure(const Ir& ir, const LiveSets& live);
 // The passes, in order, one a file.
 void find_varying_registers(Ir& ir);
 void find_unused_halves(Ir& ir);
+void find_repeats(Ir& ir);
 void promote_local_arrays(Ir& ir);
 void select_instructions(Ir& ir);
 void remove_dead_code(Ir& ir);
@@ -148,6 +153,7 @@ void hoist_from_unrolled_loops(Ir& ir);
 void use_uniform_datapath(Ir& ir);
 void spill_predicates(Ir& ir);
 void sink_computations(Ir& ir);
+void lift_loop_tests(Ir& ir);
 void choose_register_budget(Ir& ir);
 void schedule(Ir& ir);
 void spill_registers(Ir& ir);

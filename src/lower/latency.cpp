@@ -7,7 +7,8 @@ namespace {
 
 /// A guard is read at issue, well before a predicate that is only an operand.
 bool reads_as_guard(const Ir& ir, const Instruction& consumer, Reg reg) {
-  if (consumer.mnemonic == "BRA" && ir.register_words[reg] == 0) return true;
+  if ((consumer.mnemonic == "BRA" || consumer.follows_test) && ir.register_words[reg] == 0)
+    return true;
   if (reg >= ir.kernel.registers.size() || ir.kernel.registers[reg] != ptx::Type::pred)
     return false;
   const auto is = [&](std::string_view part) { return consumer.mnemonic.contains(part); };

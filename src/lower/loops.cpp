@@ -148,7 +148,7 @@ std::set<Reg> find_counter_values(const Instructions& body, const LoopCounter& c
 }
 
 int weight_of(const Instructions& body) {
-  constexpr int kDivisionWeight = 6;
+  constexpr int kDivisionWeight = 6, kWideCountWeight = 5;
   std::set<const ptx::Instruction*> counted;
   int weight = 0;
   for (const Instruction& instruction : body) {
@@ -156,7 +156,9 @@ int weight_of(const Instructions& body) {
     const ptx::Instruction& origin = *instruction.origin;
     const bool divides = (origin.opcode == Opcode::div || origin.opcode == Opcode::rem) &&
                          !ptx::is_float(origin.type());
-    if (counted.insert(&origin).second) weight += divides ? kDivisionWeight : 1;
+    const bool counts_wide = origin.opcode == Opcode::popc && ptx::bits_of(origin.type()) == 64;
+    if (counted.insert(&origin).second)
+      weight += divides ? kDivisionWeight : counts_wide ? kWideCountWeight : 1;
     weight += instruction.loads_from_outside_sm() || instruction.mnemonic == "MUFU" ? 1 : 0;
   }
   return weight;

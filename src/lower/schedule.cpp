@@ -191,11 +191,14 @@ class ListScheduler {
     const uint32_t oldest = *ready_.begin();
     uint32_t best = oldest;
     const auto key = [&](uint32_t i) { return std::pair(start_of(i), -nodes_[i].height); };
+    // Registers go to the first in line, or narrow loads would starve wide ones.
+    bool is_full = false;
     for (const uint32_t i : ready_) {
       if (i > oldest + kReach) break;
       if (key(i) >= key(best)) continue;
       const int words = growth(i);
-      if (words <= 0 || pressure_ + words <= budget) best = i;
+      is_full |= words > 0 && pressure_ + words > budget;
+      if (words <= 0 || !is_full) best = i;
     }
     return best;
   }

@@ -60,8 +60,12 @@ void Selector::emit_recipe(const Recipe& recipe, std::span<const ptx::Operand> o
       continue;
     }
     if (is_last) chain.insert(chain.end(), beside.begin(), beside.end());
-    const int words = steps[i].starts_with('D') ? 2 : 1;
-    chain = emit(steps[i], is_last ? results() : Regs{ir_.add_register(words)}, chain).writes;
+    const bool is_guarded = steps[i].starts_with('@');
+    const int words = steps[i].ends_with("SETP") ? 0 : steps[i].starts_with('D') ? 2 : 1;
+    Instruction& step = emit(steps[i].substr(is_guarded ? 1 : 0),
+                             is_last ? results() : Regs{ir_.add_register(words)}, chain);
+    step.follows_test = is_guarded;
+    chain = step.writes;
     if (!inputs.empty()) chain.push_back(inputs.back());
   }
   if (recipe.slow_code.empty()) return;
@@ -138,6 +142,9 @@ void Selector::select_control() {
 
 void Selector::select(const ptx::Instruction& instruction) {
   source_ = &instruction;
+  if (!widened_.empty()) {
+    for (const Reg reg : results()) widened_.erase(reg);
+  }
   const Opcode opcode = instruction.opcode;
   if (opcode == Opcode::wgmma) {
     select_warpgroup();

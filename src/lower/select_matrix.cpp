@@ -105,10 +105,13 @@ Regs Selector::gather(std::span<const ptx::Operand> vector) {
 
 /// Hopper's mma has no FP8, so each register of it becomes two of FP16.
 Regs Selector::widen_bytes(const Regs& packed) {
+  for (const Reg reg : packed) {
+    if (widened_.contains(reg)) continue;
+    for (Reg& half : widened_[reg]) half = emit("F2FP", {ir_.add_register(1)}, {reg}).writes[0];
+  }
   Regs widened;
   for (int half = 0; half < 2; ++half) {
-    for (const Reg reg : packed)
-      widened.push_back(emit("F2FP", {ir_.add_register(1)}, {reg}).writes[0]);
+    for (const Reg reg : packed) widened.push_back(widened_[reg][half]);
   }
   return widened;
 }

@@ -8,7 +8,8 @@
 namespace warpsim::lower {
 
 /// Machine code for one PTX instruction, as mnemonics separated by spaces. Each takes the result of
-/// the one before, except that one marked '~' runs beside that chain.
+/// the one before, except that one marked '~' runs beside that chain. That result guards one marked
+/// '@'.
 struct Recipe {
   std::string_view code;
   std::string_view slow_code;  ///< Runs as well for lanes whose operands need it.
@@ -99,8 +100,9 @@ class Selector {
   IrRegion& region_;
   Parameters& parameters_;
   Preparations& prepared_;
-  std::map<int64_t, Reg> literals_;         ///< Those that this block has put in registers.
-  std::optional<int64_t> uniform_literal_;  ///< The one that it last put in uniform registers.
+  std::map<int64_t, Reg> literals_;            ///< Those that this block has put in registers.
+  std::map<Reg, std::array<Reg, 2>> widened_;  ///< The FP16 halves of registers of FP8.
+  std::optional<int64_t> uniform_literal_;     ///< The one that it last put in uniform registers.
   std::optional<size_t> single_zero_;  ///< Where it cleared a register that has no partner yet.
   std::optional<std::pair<Reg, Reg>> election_;  ///< The active lanes, and whether one leads them.
   /// The warp's operands combined, by operation and operand.

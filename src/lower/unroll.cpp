@@ -86,7 +86,7 @@ class Unroller {
     const auto count = [&](auto is_counted) {
       return std::ranges::count_if(loop_.code, is_counted);
     };
-    if (regions_.size() > 1 || !counter_.tests_after_step) return {};
+    if (regions_.size() > 1 || !counter_.tests_after_step || copies_by_thread_index()) return {};
     const int weight = weight_of(loop_.code);
     std::vector<int> sizes;
     if (counter_.trips) {
@@ -160,6 +160,20 @@ class Unroller {
  private:
   /// Which copies of the loop's body need an instruction.
   enum class Need : uint8_t { every_copy, first_copy, last_copy, no_copy };
+
+  /// Whether it loads and stores global memory, and computes with a counter that differs by lane.
+  bool copies_by_thread_index() const {
+    const Reg index = counter_.step->src[0].id;
+    bool is_used = false, loads = false, stores = false;
+    for (const Instruction& instruction : loop_.code) {
+      const ptx::Instruction& origin = *instruction.origin;
+      is_used |= &origin != counter_.step && &origin != counter_.test &&
+                 std::ranges::contains(instruction.reads, index);
+      if (!origin.accesses_memory() || origin.space > ptx::Space::global) continue;
+      (origin.writes_memory() ? stores : loads) = true;
+    }
+    return ir_.varies[index] && is_used && loads && stores;
+  }
 
   /// Whether complete unrolling leaves nothing of it.
   bool folds(const Instruction& instruction) const {

@@ -306,5 +306,40 @@ TEST_CASE("Pascal shifts at half the rate at which it adds") {
   CHECK(slots("ISETP") == 2 * slots("FFMA"));
 }
 
+TEST_CASE("A block loads or computes a value once, unless it may have changed") {
+  const auto twice = [](const std::string& step, const std::string& between = "") {
+    return lowered(repeat(step, 1) + between + fmt::format(fmt::runtime(step), 3) +
+                   "add.f32 %f1, %f2, %f3;");
+  };
+  const std::string load = "ld.shared.f32 %f{0}, [%r0];";
+  CHECK(count(twice(load), "LDS") == 1);
+  CHECK(count(twice(load, "st.global.u32 [%rd1], %r1;"), "LDS") == 1);
+  for (const std::string change : {"st.shared.u32 [%r1], %r1;", "st.u32 [%rd1], %r1;",
+                                   "bar.warp.sync -1;", "add.u32 %r0, %r0, %r1;"})
+    CHECK(count(twice(load, change), "LDS") == 2);
+  CHECK(count(twice("ld.volatile.shared.f32 %f{0}, [%r0];"), "LDS") == 2);
+  CHECK(count(twice("tanh.approx.f32 %f{0}, %f1;"), "MUFU") == 1);
+  CHECK(count(twice("mul.rn.f32 %f{0}, %f1, {0}.0;"), "FMUL") == 2);
+}
+
+TEST_CASE("Products of FP8 share the conversion of a fragment") {
+  const std::string product =
+      "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {{%f1,%f2,%f3,%f4}}, "
+      "{{%r4,%r5,%r6,%r7}},"
+      "{{%r8,%r9}}, {{%f1,%f2,%f3,%f4}};";
+  const std::string loads =
+      "ld.shared.v4.u32 {%r4,%r5,%r6,%r7}, [%r0]; ld.shared.v2.u32 {%r8,%r9}, [%r1];";
+  CHECK(count(lowered(loads + repeat(product, 3)), "F2FP") == 2 * (4 + 2));
+}
+
+TEST_CASE("Hopper takes the least of three at once, and converts quickly only in two roundings") {
+  const std::string least =
+      "brev.b32 %r2, %r0; min.s32 %r3, %r0, %r2; min.s32 %r4, %r3, %r1; mov.b32 %f1, %r4;";
+  CHECK(count(lowered(least), "IMNMX") == 1);
+  CHECK(count(lowered(least, "a100"), "IMNMX") == 2);
+  CHECK(count(lowered("cvt.rz.f32.s32 %f1, %r0;"), "I2FP") == 1);
+  CHECK(count(lowered("cvt.rm.f32.s32 %f1, %r0;"), "I2F") == 1);
+}
+
 }  // namespace
 }  // namespace warpsim::test

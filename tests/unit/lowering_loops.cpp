@@ -133,5 +133,32 @@ TEST_CASE("A branch past a final loop is an exit") {
   CHECK(count(program, "BRA") == 1);
 }
 
+TEST_CASE("A loop that loads and stores at an index of its thread's own is not unrolled") {
+  const auto loads = [](const std::string& start, const std::string& store) {
+    return count(
+        loop_of(lowered("mov.u32 %r2, " + start +
+                        "; LOOP: mul.wide.s32 %rd3, %r2, 4; add.s64 %rd4, %rd0, %rd3;"
+                        "ld.global.f32 %f1, [%rd4];" +
+                        store + "add.s32 %r2, %r2, 32; setp.lt.s32 %p1, %r2, %r1; @%p1 bra LOOP;")),
+        "LDG");
+  };
+  CHECK(loads("%r0", "st.global.f32 [%rd4+4096], %f1;") == 1);
+  CHECK(loads("%r0", "st.shared.f32 [%rd3], %f1;") == 4);
+  CHECK(loads("0", "st.global.f32 [%rd4+4096], %f1;") == 4);
+}
+
+TEST_CASE("A loop's test goes above its last branch, unless it needs what follows that") {
+  const auto ends_with_test = [](const std::string& last) {
+    const Program program = lowered(counted_loop(guarded(repeat(kSquare, 30) + last)));
+    const Mnemonics code = code_of(program);
+    return std::ranges::contains(std::ranges::find(code, "BSYNC"), code.end(), "ISETP");
+  };
+  CHECK_FALSE(ends_with_test(""));
+  CHECK(ends_with_test("st.shared.u32 [tile], %r2;"));
+
+  const Mnemonics loop = loop_of(lowered(counted_loop("div.rn.f32 %f1, %f1, %f1;")));
+  CHECK(std::ranges::find(loop, "ISETP") < std::ranges::find(loop, "BRA"));
+}
+
 }  // namespace
 }  // namespace warpsim::test

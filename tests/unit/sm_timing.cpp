@@ -340,5 +340,28 @@ TEST_CASE("An SM starts a fence every eight cycles") {
   CHECK(per_step(small_gpu({"l2.latency=100"}), {"", "membar.gl;", "", 1024}) == 32 * 8);
 }
 
+TEST_CASE("Each pass of a wide shared load delays its result by two cycles") {
+  const Loop chase{"shl.b32 %r1, %r0, 4; st.shared.u32 [%r1], %r1;",
+                   "ld.shared.v4.u32 {%r1,%r2,%r3,%r4}, [%r1];", "st.shared.u32 [%r1], %r1;"};
+  CHECK(per_step(small_gpu(), chase) == 23 + 2 * (4 - 1));
+}
+
+TEST_CASE("An integer division waits twice for a guard") {
+  const Loop divisions = chain("rem.u32 %r1, %r1, %r0;");
+  CHECK(per_step(small_gpu({"sm.guard_latency=20"}), divisions) ==
+        per_step(small_gpu({"sm.guard_latency=13"}), divisions) + 2 * (20 - 13));
+}
+
+TEST_CASE("Splitting a warp costs six cycles, and a jump for the lanes that wait") {
+  const auto cycles = [](int lanes_skipping) {
+    std::string arm;
+    for (int i = 0; i < 20; ++i) arm += kFp32;
+    Loop loop = chain(fmt::format("{{ setp.lt.u32 %p1, %r0, {}; @%p1 bra done; {} done: }}",
+                                  lanes_skipping, arm));
+    return per_step(small_gpu({"sm.branch_latency=15"}), loop);
+  };
+  CHECK(cycles(16) - cycles(0) == 6 + 15);
+}
+
 }  // namespace
 }  // namespace warpsim::test

@@ -89,7 +89,8 @@ void LoadStoreUnit::describe_shared(Entry& entry, const WarpAccess& access, cons
   counters[Counter::shared_conflicts] += cost.conflicts;
   entry.duration = std::max(entry.duration, to_ticks(cost.wavefronts));
   // Each further pass holds the pipeline for one cycle, but delays its own result by two.
-  entry.extra_latency = cost.conflicts + (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
+  entry.extra_latency = std::max<int>(cost.wavefronts, 1) - 1 +
+                        (access.merged_lanes != 0 ? kShuffleOrAtomicCycles : 0);
   entry.uses_banks = !op.flags.is_memory_barrier;
   if (op.flags.is_memory_barrier) entry.extra_latency = kMemoryBarrierCycles;
 }

@@ -15,6 +15,8 @@ using lower::Unit;
 constexpr uint32_t kNoCodeLine = ~uint32_t{0};
 /// How often a warp that runs in lockstep looks for more of its trace.
 constexpr Cycle kStarvedRetry = 32;
+/// What a branch takes more if it sets lanes aside, as measured on an H100.
+constexpr Cycle kSplitCycles = 6;
 /// Far beyond any wait for memory.
 constexpr Cycle kLongestRefusal = 1'000'000;
 /// The longest that nanosleep sleeps.
@@ -242,11 +244,17 @@ void SubCore::enter_next_region(Warp& warp, Cycle now) {
   }
   const lower::Region& region = warp.cursor.region();
   const Op* first = warp.kernel->ops + region.first_op;
-  // Lanes that were set aside come back through a jump, wherever their code lies.
-  if (warp.op != nullptr && (warp.cursor.lanes() & ~lanes_before) != 0) {
-    stall_until(warp, last, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
-  } else if (warp.op != nullptr && warp.op != first) {
-    stall_until(warp, last, now + profile_.sm.branch_latency, Counter::stall_branch);
+  if (warp.op != nullptr) {
+    const LaneMask lanes = warp.cursor.lanes();
+    // Lanes that were set aside come back through a jump, wherever their code lies.
+    if ((lanes & ~lanes_before) != 0) {
+      stall_until(warp, last, warp.accounted + profile_.sm.branch_latency, Counter::stall_branch);
+    } else {
+      if (warp.op != first)
+        stall_until(warp, last, now + profile_.sm.branch_latency, Counter::stall_branch);
+      if (lanes != lanes_before)
+        stall_until(warp, last, warp.accounted + kSplitCycles, Counter::stall_branch);
+    }
   }
   warp.op = first;
   warp.region_end = warp.kernel->ops + region.end_op;
