@@ -1,5 +1,6 @@
 // A branch waits long for its predicate. Where a loop's last stretch is short, ptxas hides that
-// wait: it steps and tests the counter above the `if` or the slow path that comes before.
+// wait: it steps and tests the counter above the `if` that comes before, or a slow path that cannot
+// split the warp.
 
 #include "lower/ir.hpp"
 
@@ -47,6 +48,7 @@ void lift_test(Ir& ir, const ptx::Loop& loop) {
   const auto slow = std::ranges::find_last(code, Action::slow_path,
                                            [](const Instruction& i) { return i.op.action; });
   if (!slow.empty()) {
+    if (std::ranges::contains(slow, "BSYNC", &Instruction::mnemonic)) return;
     const ptrdiff_t place = slow.begin() - code.begin();
     const Instructions test = take_test(code, place, {});
     code.insert_range(code.begin() + place, test);

@@ -58,6 +58,29 @@ class Accuracy(Case):
         measured = list(filter(is_chosen, report.read_rows(HARDWARE / "h100/suite.csv")))
         simulated = list(validate.simulate(measured, WARPSIM, ["--gpu=h100"]))
         self.assertGreater(len(simulated), 15)
+        self.assert_no_worse(simulated, reported)
+
+    def test_hopper_s_bulk_copies_and_clusters_are_no_worse_than_reported(self):
+        def is_chosen(row):
+            return row["program"] in ["bulk", "cluster"]
+
+        measured = list(filter(is_chosen, report.read_rows(HARDWARE / "h100/hopper.csv")))
+        simulated = list(validate.simulate(measured, WARPSIM, ["--gpu=h100"]))
+        self.assertEqual(len(simulated), 12)
+        self.assert_no_worse(simulated, list(filter(is_chosen, report.saved("hopper")["h100"])))
+
+    def test_a_part_of_the_first_round_is_no_worse_than_reported(self):
+        script = [sys.executable, "-B", HARDWARE / "first_sight.py", "1", "--warpsim", WARPSIM]
+        subprocess.run(
+            [*script, "--only", "genomics", "--csv", self.folder / "round.csv"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+        reported = [row for row in report.saved("round")["1"] if row["program"] == "genomics"]
+        self.assertEqual(len(self.rows("round.csv")), 5)
+        self.assert_no_worse(self.rows("round.csv"), reported)
+
+    def assert_no_worse(self, simulated, reported):
         for figure in ["cycles", "warp_instructions"]:
             # Another release of nvcc moves the figures a little.
             limit = summarise(reported, figure).mean + 0.005

@@ -33,7 +33,7 @@ from record_suite import (
 ROUNDS = HARDWARE / "rounds"
 CARD = "h100"
 ARCH = "sm_90"
-KEPT = ["program", "kernel", "set", *(p + f for f in validate.COMPARED for p in ("", "sim_"))]
+
 
 
 def public_programs(folder: Path) -> dict[str, Row]:
@@ -115,7 +115,7 @@ def main() -> None:
     print_summaries("Absolute error", rows, validate.COMPARED)
     if options.csv:
         commit = {"commit": commit_of_checkout()}
-        write_rows(options.csv, [{name: row[name] for name in KEPT} | commit for row in rows])
+        write_rows(options.csv, [{name: row[name] for name in validate.SAVED} | commit for row in rows])
 
 
 if __name__ == "__main__":

@@ -36,12 +36,12 @@ def save(name: str, rows: Iterable[Row], columns: list[str]) -> None:
 
 def simulate_card(card: str, warpsim: str) -> None:
     rows = [row for row in read_rows(HARDWARE / card / "suite.csv") if row["set"] != "overhead"]
-    columns = ["program", "kernel", "set"]
-    columns += [prefix + figure for figure in validate.COMPARED for prefix in ("", "sim_")]
     flags = [validate.gpu_option(card)]
-    save(f"suite-{card}", validate.simulate(rows, warpsim, flags), columns)
+    save(f"suite-{card}", validate.simulate(rows, warpsim, flags), validate.SAVED)
     if card == CALIBRATED_CARD:
-        save(f"ptx-{card}", validate.simulate(rows, warpsim, flags, ptx_only=True), columns)
+        save(f"ptx-{card}", validate.simulate(rows, warpsim, flags, ptx_only=True), validate.SAVED)
+    if (hopper := HARDWARE / card / "hopper.csv").exists():
+        save(f"hopper-{card}", validate.simulate(read_rows(hopper), warpsim, flags), validate.SAVED)
     if (HARDWARE / card / "probes.csv").exists():
         options = argparse.Namespace(gpu=card, warpsim=warpsim, only="", set=[])
         columns = ["program", "probe", "units", "cycles", "sim_cycles"]
@@ -82,6 +82,26 @@ def kernels_table() -> Table:
         short = summarise(short_launches(rows))
         short_cells = short.cells()[:2] if short.count else ["0", ""]
         table.append([f"`{card}`", name, *summarise(rows).cells(), *short_cells])
+    return table
+
+
+def hopper_table() -> Table:
+    table = [["GPU", "Kernels", "Count", *ERROR_HEADINGS]]
+    for card, rows in saved("hopper").items():
+        parts = {"All": rows} | grouped(rows, lambda row: f"`{row['program']}.cu`")
+        shown = parts if card == CALIBRATED_CARD else {"All": rows}
+        table += [[f"`{card}`", name, *summarise(part).cells()] for name, part in shown.items()]
+    return table
+
+
+def rounds_table() -> Table:
+    table = [["Round", "Model", "Count", *ERROR_HEADINGS, "Mean of ours", "Mean of public"]]
+    for number, today in saved("round").items():
+        first = read_rows(HARDWARE / "rounds" / number / "first_sight.csv")
+        for model, rows in [("At first sight", first), ("Today's, which has seen them", today)]:
+            parts = grouped(rows, lambda row: row["set"])
+            means = (f"{summarise(parts[part]).mean:.1%}" for part in ("own", "public"))
+            table.append([number, model, *summarise(rows).cells(), *means])
     return table
 
 
@@ -177,6 +197,8 @@ TABLES = {
     "transfers": transfers_table,
     "power": power_table,
     "kernels": kernels_table,
+    "hopper": hopper_table,
+    "rounds": rounds_table,
     "counters": counters_table,
     "worst": worst_table,
     "working sets": working_sets_table,

@@ -30,6 +30,7 @@ from record_suite import (
 )
 
 COMPARED = ["cycles", "warp_instructions", "registers", "dram_read_bytes"]
+SAVED = ["program", "kernel", "set", *(side + name for name in COMPARED for side in ("", "sim_"))]
 CARDS = sorted(path.parent.name for path in HARDWARE.glob("*/suite.csv"))
 
 

@@ -76,8 +76,9 @@ TEST_CASE("A warp starts bulk copies no faster than the engine takes them") {
 }
 
 TEST_CASE("A cluster's barrier crosses the network, and is a fence unless it is relaxed") {
-  const auto barriers = [](const std::string& order) {
-    return Loop{"", "barrier.cluster.arrive" + order + "; barrier.cluster.wait;", "", 32, 2};
+  const uint32_t blocks = GENERATE(1, 2);
+  const auto barriers = [&](const std::string& order) {
+    return Loop{"", "barrier.cluster.arrive" + order + "; barrier.cluster.wait;", "", 32, blocks};
   };
   CHECK(gain(barriers(".relaxed"), "cluster.barrier_latency", 72, 110) == 38);
   CHECK(gain(barriers(".relaxed"), "l2.latency", 279, 316) == 0);

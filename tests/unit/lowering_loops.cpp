@@ -156,8 +156,14 @@ TEST_CASE("A loop's test goes above its last branch, unless it needs what follow
   CHECK_FALSE(ends_with_test(""));
   CHECK(ends_with_test("st.shared.u32 [tile], %r2;"));
 
-  const Mnemonics loop = loop_of(lowered(counted_loop("div.rn.f32 %f1, %f1, %f1;")));
-  CHECK(std::ranges::find(loop, "ISETP") < std::ranges::find(loop, "BRA"));
+  const auto tests_before_division = [](const std::string& operand) {
+    const Mnemonics loop =
+        loop_of(lowered("mov.b32 %f2, " + operand + ";" +
+                        counted_loop("div.rn.f32 %f2, %f2, %f2;") + "st.shared.f32 [tile], %f2;"));
+    return std::ranges::find(loop, "ISETP") < std::ranges::find(loop, "BRA");
+  };
+  CHECK(tests_before_division("%r1"));
+  CHECK_FALSE(tests_before_division("%r0"));
 }
 
 }  // namespace

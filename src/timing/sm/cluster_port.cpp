@@ -34,8 +34,11 @@ bool ClusterPort::reach_barrier(Warp& warp, const lower::Op& op) {
   }
   // What follows has to see the other blocks' stores.
   sm_.load_store.l1.invalidate();
-  if ((block.arrived & bit) == 0) return true;
-  block.waiting.push_back(&warp);
+  if ((block.arrived & bit) != 0) {
+    block.waiting.push_back(&warp);
+  } else {
+    warp.core->resume(warp, block.released, Counter::stall_barrier);
+  }
   return false;
 }
 
@@ -60,6 +63,7 @@ void ClusterPort::report(size_t place, Cycle now) {
 void ClusterPort::release(Block& block, Cycle now) {
   block.arrived = 0;
   block.has_reported = false;
+  block.released = now;
   for (Warp* warp : std::exchange(block.waiting, {}))
     warp->core->resume(*warp, now, Counter::stall_barrier);
 }

@@ -46,7 +46,7 @@ class ClusterPort {
     uint64_t cluster = 0;
     uint32_t live = 0, arrived = 0;
     bool has_reported = false;
-    Cycle latest_report = 0;
+    Cycle latest_report = 0, released = 0;
     std::vector<Warp*> waiting;
   };
 
