@@ -26,6 +26,11 @@ class CudaPrograms(Case):
                     "thread 5: text  2.50 10000000000 z%\n", self.passes("language", *options)
                 )
 
+    def test_the_host_s_floating_point_modes_do_not_reach_kernels(self):
+        flags = "--nvcc-flags=-Xcompiler -ffast-math"
+        printed = self.warpsim("run", PROGRAMS / "fast_math_host.cu", flags)
+        self.assertIn("200000 3f800000 kept\n", printed)
+
     def test_libraries(self):
         self.passes("libraries")
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfenv>
 #include <cstdint>
 #include <mutex>
 
@@ -52,10 +53,25 @@ Status& last_error();
 /// Turns the exception being handled into a status, or ends the run with it.
 Status handle_exception() noexcept;
 
+/// The program may flush subnormals, as -ffast-math makes it, or round in a mode of its own.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&programs_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&programs_); }
+
+ private:
+  std::fenv_t programs_{};
+};
+
 /// Runs the body of an API call, one thread at a time.
 template <typename Body>
 Status call(Body&& body) noexcept {
   const std::lock_guard lock(api_mutex());
+  const DefaultArithmetic arithmetic;
   try {
     body(Runtime::instance());
     return Status::success;
