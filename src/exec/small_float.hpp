@@ -36,11 +36,13 @@ struct SmallFloat {
     const uint32_t magnitude = word & nan();
     const uint32_t scale = std::max(magnitude >> fraction_bits, 1U) - 1;
     const auto digits = static_cast<int32_t>(magnitude - (scale << fraction_bits));
-    double value = digits * power_of_two(int64_t{scale} + min_exponent() - fraction_bits);
-    value = magnitude > largest() ? std::numeric_limits<double>::infinity() : value;
-    value = magnitude > largest() + (has_infinity ? 1 : 0)
-                ? std::numeric_limits<double>::quiet_NaN()
-                : value;
+    // Floats hold every value too, and fill a vector as the words do.
+    const auto power = [](int exponent) { return std::bit_cast<float>((exponent + 127) << 23); };
+    float value = static_cast<float>(digits) * power(-fraction_bits) *
+                  power(static_cast<int>(scale) + min_exponent());
+    value = magnitude > largest() ? std::numeric_limits<float>::infinity() : value;
+    value = magnitude > largest() + (has_infinity ? 1 : 0) ? std::numeric_limits<float>::quiet_NaN()
+                                                           : value;
     return (word & sign()) != 0 ? -value : value;
   }
 

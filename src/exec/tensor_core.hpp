@@ -1,20 +1,22 @@
 #pragma once
 
+#include <array>
+
 #include "exec/small_float.hpp"
 
 namespace warpsim::exec {
 
-/// A matrix, row by row, with the power of two by which each element is aligned.
+/// A matrix, row by row, with each element's weight: the exponent by which it is aligned.
 struct WeightedMatrix {
   const double* values;
-  const double* weights;
+  const int32_t* weights;
 
   WeightedMatrix from(size_t first) const { return {values + first, weights + first}; }
 
-  static double weight(double value, const SmallFloat& format) {
-    constexpr uint64_t kExponentBits = 0x7FF0'0000'0000'0000;
-    const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponentBits);
-    return value == 0 ? 0.0 : std::clamp(power, power_of_two(format.min_exponent()), 0x1p128);
+  /// That of a zero is too low to count, whatever it is multiplied by.
+  static int32_t weight(double value, const SmallFloat& format) {
+    const auto exponent = static_cast<int32_t>(exponent_of(value));
+    return exponent == exponent_of(0) ? exponent : std::clamp(exponent, format.min_exponent(), 128);
   }
 };
 
@@ -45,42 +47,31 @@ struct TensorCore {
   }
 
  private:
-  static constexpr double kLeastWeight = 0x1p-133;
+  static constexpr int32_t kLeastWeight = -133;
   /// Every shape has a multiple of this many columns.
   static constexpr size_t kStep = 8;
 
-  static constexpr auto larger = [](double x, double y) { return x > y ? x : y; };
-
-  /// As a tree, which the host gets through sooner than a chain. Every sum here is exact.
-  template <size_t kFirst, size_t kCount>
-  static double reduce(auto combine, auto term) {
-    if constexpr (kCount == 1) {
-      return term(kFirst);
-    } else {
-      return combine(reduce<kFirst, kCount / 2>(combine, term),
-                     reduce<kFirst + kCount / 2, kCount / 2>(combine, term));
-    }
-  }
-
+  /// Every product and sum here is exact.
   template <int kGroup>
   void add_group(double* sums, const WeightedMatrix a, const WeightedMatrix b) const {
     const size_t pitch = columns;
-    const double unit = power_of_two(-fraction_bits);
-    // Taking a power of two's bits from these divides 2^fraction_bits by it.
-    const auto scale_bits =
-        std::bit_cast<uint64_t>(power_of_two(fraction_bits)) + std::bit_cast<uint64_t>(1.0);
+    alignas(64) std::array<int32_t, kStep> unit;  // The exponent of the last bit that is kept.
+#pragma omp simd
+    for (size_t n = 0; n < kStep; ++n) {
+      int32_t most = std::max(WeightedMatrix::weight(sums[n], kSingle), kLeastWeight);
+#pragma GCC unroll 32
+      for (size_t k = 0; k < kGroup; ++k)
+        most = std::max(most, a.weights[k] + b.weights[k * pitch + n]);
+      unit[n] = most - fraction_bits;
+    }
 #pragma omp simd simdlen(kStep)
     for (size_t n = 0; n < kStep; ++n) {
-      const double most = reduce<0, kGroup>(
-          larger, [&](size_t k) { return a.weights[k] * b.weights[k * pitch + n]; });
-      const double top =
-          larger(most, larger(WeightedMatrix::weight(sums[n], kSingle), kLeastWeight));
-      const auto scale = std::bit_cast<double>(scale_bits - std::bit_cast<uint64_t>(top));
-      const double total =
-          std::trunc(sums[n] * scale) + reduce<0, kGroup>(std::plus<>(), [&](size_t k) {
-            return std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
-          });
-      sums[n] = total * top * unit;
+      const double scale = power_of_two(-unit[n]);
+      double total = std::trunc(sums[n] * scale);
+#pragma GCC unroll 32
+      for (size_t k = 0; k < kGroup; ++k)
+        total += std::trunc(a.values[k] * b.values[k * pitch + n] * scale);
+      sums[n] = total * power_of_two(unit[n]);
     }
   }
 

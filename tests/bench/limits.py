@@ -145,6 +145,16 @@ def gpus(options: argparse.Namespace, folder: Path) -> None:
         print(f"{kernel:20}", *(f"{ratio:12.2f}" for ratio in ratios), flush=True)
 
 
+def wgmma(options: argparse.Namespace, folder: Path) -> None:
+    example = ROOT / "traces/warpgroup_matmul/warpgroup_matmul.yaml"
+    text = example.read_text().replace("ptx: ", f"ptx: {example.parent}/")
+    for old, new in [("262144", f"{2048 * 2048}"), ("512", "2048"), ("[4, 4]", "[16, 16]")]:
+        text = text.replace(old, new)
+    (folder / example.name).write_text(text)
+    product = run([options.warpsim, "run", folder / example.name, *ONE_THREAD], options.runs)
+    print(f"2048 x 2048 x 2048, with its values checked: {product.wall:.1f} s")
+
+
 def main() -> None:
     parts = {
         "start-up": start_up,
@@ -153,6 +163,7 @@ def main() -> None:
         "sweeps": sweeps,
         "pages": pages,
         "gpus": gpus,
+        "wgmma": wgmma,
     }
     parser = parser_for(__doc__, runs=1)
     parser.add_argument("part", choices=parts)

@@ -29,7 +29,8 @@ struct Factor {
   }
   WeightedMatrix from(size_t first) const { return {&values[first], &weights[first]}; }
 
-  alignas(64) Matrix values, weights;
+  alignas(64) Matrix values;
+  alignas(64) std::array<int32_t, std::tuple_size_v<Matrix>> weights;
 };
 
 /// The arithmetic that mma, wmma and wgmma share: sums += A * B.

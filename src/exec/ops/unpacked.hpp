@@ -24,6 +24,7 @@ void unpack_with(const Warp& warp, const FragmentSlots& fragment, Matrix& matrix
       values[lane] = decode(words[lane] >> shift);
       places[lane] = fragment.rows[i][lane] * pitch + fragment.columns[i][lane];
     }
+#pragma GCC unroll 32
     for (int lane = 0; lane < kWarpSize; ++lane) matrix[places[lane]] = values[lane];
   }
 }
