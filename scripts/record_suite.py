@@ -36,7 +36,7 @@ def run_checked(*command: str | Path) -> None:
 def build(program: str, arch: str, folder: Path = SOURCES) -> Path:
     """An `arch` such as compute_90 leaves out the machine code, and keeps only the PTX."""
     source = folder / f"{program}.cu"
-    executable = ROOT / "build" / folder.relative_to(HARDWARE) / arch / program
+    executable = ROOT / "build/programs" / folder.relative_to(ROOT) / arch / program
     inputs = [source, *folder.glob("*.hpp")]
     target = f"-arch={arch}"
     if arch.endswith("90a"):

@@ -118,7 +118,7 @@ class Cards(Case):
             'for last; do :; done; printf "#!/bin/sh\\necho PASS\\n" > "$last"; chmod +x "$last"'
         )
         (self.folder / self.write("nvcc", f"#!/bin/sh\n{built}\n")).chmod(0o755)
-        self.addCleanup((ROOT / "build/suite/sm_62/empty").unlink)
+        self.addCleanup((ROOT / "build/programs/tests/hardware/suite/sm_62/empty").unlink)
         self.script("record_suite.py", "suite.csv", "--arch=sm_62", "--sms=56", "--only", "empty")
         [row] = self.rows("suite.csv")
         wanted = {"launch": "2", "kernel": "empty", "cycles": "3000", "grid": "2x1x1"}

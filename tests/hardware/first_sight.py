@@ -35,7 +35,6 @@ CARD = "h100"
 ARCH = "sm_90"
 
 
-
 def public_programs(folder: Path) -> dict[str, Row]:
     """As rows of the published kernels' manifest."""
     extra = {"gpu": CARD, "settings": "--flush-caches"}
@@ -115,7 +114,9 @@ def main() -> None:
     print_summaries("Absolute error", rows, validate.COMPARED)
     if options.csv:
         commit = {"commit": commit_of_checkout()}
-        write_rows(options.csv, [{name: row[name] for name in validate.SAVED} | commit for row in rows])
+        write_rows(
+            options.csv, [{name: row[name] for name in validate.SAVED} | commit for row in rows]
+        )
 
 
 if __name__ == "__main__":

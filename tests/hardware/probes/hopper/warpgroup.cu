@@ -104,12 +104,27 @@ __global__ void product_burst(float* out) {
   products.finish(out);
 }
 
+template <int kProducts, typename Work>
+__device__ __forceinline__ void time_products(Work& products, unsigned start, float* out) {
+  constexpr int kGroup = 16;
+#pragma unroll 1
+  for (int first = 0; first < kProducts; first += kGroup) {
+    begin_products();
+#pragma unroll
+    for (int i = 0; i < kGroup; ++i) products.issue(i);
+    commit_products();
+    wait_for_products<1>();
+  }
+  wait_for_products<0>();
+  if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
+}
+
 // One warpgroup multiplies until another has timed its own work.
 enum Rival { kSharedLoads, kMultiplyAdds };
 
 template <int kN, Source kSource, Rival kRival>
 __global__ void beside_products(float* out) {
-  constexpr int kProducts = 16384 / kN, kGroup = 16, kLaps = 16, kLapLength = 32;
+  constexpr int kProducts = 16384 / kN, kLaps = 16, kLapLength = 32;
   Products<half, kN, kSource> products;
   float values[8] = {};
 #pragma unroll 1
@@ -117,16 +132,7 @@ __global__ void beside_products(float* out) {
     wait_for_block();
     const unsigned start = now();
     if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {
-#pragma unroll 1
-      for (int first = 0; first < kProducts; first += kGroup) {
-        begin_products();
-#pragma unroll
-        for (int i = 0; i < kGroup; ++i) products.issue(i);
-        commit_products();
-        wait_for_products<1>();
-      }
-      wait_for_products<0>();
-      if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
+      time_products<kProducts>(products, start, out);
     } else {
 #pragma unroll 1
       for (int lap = 0; lap < kLaps; ++lap) {
@@ -148,7 +154,7 @@ __global__ void beside_products(float* out) {
 // The same beside bulk loads, which write to the banks as fast as the L2 can supply them.
 template <int kN>
 __global__ void beside_copies(float* out, const char* data) {
-  constexpr int kProducts = 32768 / kN, kGroup = 16, kCopies = 32, kCopyBytes = 32768;
+  constexpr int kProducts = 32768 / kN, kCopies = 32, kCopyBytes = 32768;
   Products<half, kN, kShared> products;
   const Barrier barrier = make_barrier();
 #pragma unroll 1
@@ -156,16 +162,7 @@ __global__ void beside_copies(float* out, const char* data) {
     wait_for_block();
     const unsigned start = now();
     if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {
-#pragma unroll 1
-      for (int first = 0; first < kProducts; first += kGroup) {
-        begin_products();
-#pragma unroll
-        for (int i = 0; i < kGroup; ++i) products.issue(i);
-        commit_products();
-        wait_for_products<1>();
-      }
-      wait_for_products<0>();
-      if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
+      time_products<kProducts>(products, start, out);
     } else if (elect_one()) {
       barrier.arrive_expecting((kCopies - 1) * kCopyBytes);
       for (int i = 1; i < kCopies; ++i) {
