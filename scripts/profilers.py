@@ -34,12 +34,14 @@ NSIGHT_COUNTERS = {
 }
 
 
-def run(*command: str | Path) -> str:
+def run(*command: str | Path, folder: Path | None = None, may_fail: bool = False) -> str:
     try:
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, errors="replace"
+        )
     except FileNotFoundError:
         sys.exit(f"{command[0]} was not found")
-    if result.returncode:
+    if result.returncode and not may_fail:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
 
@@ -58,12 +60,10 @@ class Nsight:
             options += f" --launch-skip={self.only_launch - 1} --launch-count=1 --kill=yes"
         command = ["ncu", *options.split(), str(executable), *self.arguments]
         # Its exit status is the program's, which says nothing once that has been killed.
-        result = subprocess.run(
-            command, cwd=executable.parent, capture_output=True, text=True, errors="replace"
-        )
-        lines = [line for line in result.stdout.splitlines() if line.startswith('"')]
-        if len(lines) < 3 or result.returncode and not self.only_launch:
-            sys.exit(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
+        output = run(*command, folder=executable.parent, may_fail=bool(self.only_launch))
+        lines = [line for line in output.splitlines() if line.startswith('"')]
+        if len(lines) < 3:
+            sys.exit(f"{' '.join(command)} profiled no launch:\n{output}")
         _units, *launches = csv.DictReader(lines)
         return launches
 

@@ -76,8 +76,10 @@ def simulate(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
     own = [row for row in rows if row["set"] == "own"]
     yield from validate.simulate(own, options.warpsim, flags, sources=folder)
 
+    programs = public_programs(folder)
+
     def simulate_public(row: Row) -> Row:
-        listed = public_programs(folder)[row["program"]] | {x: row[x] for x in ("grid", "block")}
+        listed = programs[row["program"]] | {x: row[x] for x in ("grid", "block")}
         launch = published.time_launch(listed, options.public, options.warpsim, options.set)
         return validate.beside(row, launch)
 

@@ -57,22 +57,27 @@ __global__ void product_latency(float* out) {
   products.finish(out);
 }
 
+constexpr int kGroup = 16;
+
+// Keeps one group of products queued behind another.
+template <typename Work>
+__device__ __forceinline__ void multiply_steadily(Work& products, int count) {
+#pragma unroll 1
+  for (int first = 0; first < count; first += kGroup) {
+    begin_products();
+#pragma unroll
+    for (int i = 0; i < kGroup; ++i) products.issue(i);
+    commit_products();
+    wait_for_products<1>();
+  }
+  wait_for_products<0>();
+}
+
 // The cycles between the products of one warpgroup.
 template <class Element, int kN, Source kSource, int kChains = 1>
 __global__ void product_interval(float* out) {
-  constexpr int kGroup = 16;
   Products<Element, kN, kSource, kChains> products;
-  time_run(out, 4 * kGroup, [&](int count) {
-#pragma unroll 1
-    for (int first = 0; first < count; first += kGroup) {
-      begin_products();
-#pragma unroll
-      for (int i = 0; i < kGroup; ++i) products.issue(i);
-      commit_products();
-      wait_for_products<1>();
-    }
-    wait_for_products<0>();
-  });
+  time_run(out, 4 * kGroup, [&](int count) { multiply_steadily(products, count); });
   products.finish(out);
 }
 
@@ -104,21 +109,6 @@ __global__ void product_burst(float* out) {
   products.finish(out);
 }
 
-template <int kProducts, typename Work>
-__device__ __forceinline__ void time_products(Work& products, unsigned start, float* out) {
-  constexpr int kGroup = 16;
-#pragma unroll 1
-  for (int first = 0; first < kProducts; first += kGroup) {
-    begin_products();
-#pragma unroll
-    for (int i = 0; i < kGroup; ++i) products.issue(i);
-    commit_products();
-    wait_for_products<1>();
-  }
-  wait_for_products<0>();
-  if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
-}
-
 // One warpgroup multiplies until another has timed its own work.
 enum Rival { kSharedLoads, kMultiplyAdds };
 
@@ -132,7 +122,8 @@ __global__ void beside_products(float* out) {
     wait_for_block();
     const unsigned start = now();
     if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {
-      time_products<kProducts>(products, start, out);
+      multiply_steadily(products, kProducts);
+      if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
     } else {
 #pragma unroll 1
       for (int lap = 0; lap < kLaps; ++lap) {
@@ -162,7 +153,8 @@ __global__ void beside_copies(float* out, const char* data) {
     wait_for_block();
     const unsigned start = now();
     if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {
-      time_products<kProducts>(products, start, out);
+      multiply_steadily(products, kProducts);
+      if (threadIdx.x == 0) out[0] = float(now() - start) / kProducts;
     } else if (elect_one()) {
       barrier.arrive_expecting((kCopies - 1) * kCopyBytes);
       for (int i = 1; i < kCopies; ++i) {
